@@ -50,8 +50,9 @@ export class ByteWriter {
   view: DataView;
   length = 0;
 
-  constructor(capacity = 256) {
-    this.bytes = newBytes(capacity);
+  /** It starts with so many bytes of room, or in the given memory. */
+  constructor(room: number | Bytes = 256) {
+    this.bytes = typeof room === 'number' ? newBytes(room) : room;
     this.view = viewOf(this.bytes);
   }
 

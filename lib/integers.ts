@@ -1,4 +1,5 @@
 // Lists of row numbers and the like.
+import { scratch } from './kernels/workspace.js';
 
 /** A growing list of 32-bit integers, reused between searches. */
 export class IntList {
@@ -40,40 +41,13 @@ export function sequence(start: number, end: number): Int32Array {
   return items;
 }
 
-/** Sorts `items` by their `keys`, stably, 11 bits at a time. The keys end up sorted too. */
+/** Sorts `items` by their `keys`, stably. The keys end up sorted too. */
 export function radixSort(keys: Uint32Array, items: Int32Array): void {
-  const counts = new Int32Array(3 * 2048);
-  for (let i = 0; i < keys.length; i++) {
-    counts[keys[i] & 2047]++;
-    counts[2048 + ((keys[i] >>> 11) & 2047)]++;
-    counts[4096 + (keys[i] >>> 22)]++;
-  }
-  let [fromKeys, fromItems] = [keys, items];
-  let [toKeys, toItems]: [Uint32Array, Int32Array] = [new Uint32Array(keys.length), new Int32Array(keys.length)];
-  for (let pass = 0; pass < 3; pass++) {
-    scatter(fromKeys, fromItems, toKeys, toItems, counts.subarray(pass * 2048, (pass + 1) * 2048), pass * 11);
-    [fromKeys, fromItems, toKeys, toItems] = [toKeys, toItems, fromKeys, fromItems];
-  }
-  keys.set(fromKeys);
-  items.set(fromItems);
-}
-
-function scatter(
-  keys: Uint32Array,
-  items: Int32Array,
-  toKeys: Uint32Array,
-  toItems: Int32Array,
-  next: Int32Array,
-  shift: number,
-): void {
-  for (let digit = 0, sum = 0; digit < 2048; digit++) {
-    const count = next[digit];
-    next[digit] = sum;
-    sum += count;
-  }
-  for (let i = 0; i < keys.length; i++) {
-    const to = next[(keys[i] >>> shift) & 2047]++;
-    toKeys[to] = keys[i];
-    toItems[to] = items[i];
-  }
+  scratch((space) => {
+    const [keysAt, itemsAt] = [space.put(keys), space.put(items)];
+    space.run.radixSort(keysAt, itemsAt, keys.length);
+    const { buffer } = space.now.bytes;
+    keys.set(new Uint32Array(buffer, keysAt, keys.length));
+    items.set(new Int32Array(buffer, itemsAt, keys.length));
+  });
 }

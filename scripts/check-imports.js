@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** From the top down. The host and the files directly in lib/, other than index.ts, are leaves below them all. */
+/** From the top down. The host, the kernels and the files directly in lib/, other than index.ts, are leaves below them all. */
 const LAYERS = ['cli/', 'lib/index.ts'].concat(
   'node operations sql exec plan match engine formats expr dataset partition spill table geometry storage'
     .split(' ')
@@ -48,7 +48,8 @@ function scan(source) {
 
 function depthOf(file) {
   const depth = LAYERS.findIndex((layer) => file.startsWith(layer));
-  if (depth < 0 && dirname(file) !== 'lib' && !file.startsWith('lib/host/')) throw new Error(`${file} is in no layer`);
+  if (depth < 0 && dirname(file) !== 'lib' && !/^lib\/(host|kernels)\//.test(file))
+    throw new Error(`${file} is in no layer`);
   return depth < 0 ? LAYERS.length : depth;
 }
 
@@ -58,7 +59,9 @@ for (const root of ['cli', 'lib']) {
   for (const name of readdirSync(root, { recursive: true }).filter((it) => it.endsWith('.ts'))) {
     const file = join(root, name);
     const { specifiers, code } = scan(readFileSync(file, 'utf8'));
-    const targets = specifiers.filter((it) => it[0] === '.').map((it) => join(dirname(file), it.replace(/js$/, 'ts')));
+    const targets = specifiers
+      .filter((it) => it[0] === '.')
+      .map((it) => join(dirname(file), it.replace(/(\.js)?$/, '.ts')));
     imports.set(file, specifiers.includes('#host') ? [...targets, 'lib/host/node/index.ts'] : targets);
     for (const target of targets) if (depthOf(target) < depthOf(file)) faults.push(`${file} imports ${target}`);
     if (MAY_USE_NODE.test(file)) continue;

@@ -46,7 +46,8 @@ def start_runner(settings):
     if version != settings["version"]:
         raise Unfit(f"has geoshard {version}, and this machine has {settings['version']}. They must be the same.")
     entry = os.path.join(os.path.dirname(description), settings["runner"])
-    return subprocess.Popen([node, entry], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    # Spark may limit the address space of its Python workers, and WebAssembly would reserve gigabytes of it as a guard.
+    return subprocess.Popen([node, "--disable-wasm-trap-handler", entry], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 def run_task(settings, preamble, task):

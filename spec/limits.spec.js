@@ -1,9 +1,11 @@
 // Input past a limit is refused by name. Limits of one format are tested with it.
+
 import assert from 'node:assert/strict';
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { codecOf, SNAPPY } from '../dist/lib/dataset/compression.js';
 import { createIndex, query } from '../dist/lib/index.js';
+import { compressed, expanded } from './support/codecs.js';
 import { lines, sandbox } from './support/sandbox.js';
 
 const countOf = (text) => query(sandbox({ 'a.csv': text })('a.csv')).count();
@@ -30,7 +32,7 @@ test('columns', async () => {
 });
 
 test('a page that claims more than its bytes could hold', () => {
-  assert.throws(() => SNAPPY.uncompress(Buffer.of(0xff, 0xff, 0xff, 0x7f, 0, 0)), /a page claims 268435455 bytes/);
+  assert.throws(() => expanded(SNAPPY, Buffer.of(0xff, 0xff, 0xff, 0x7f, 0, 0)), /a page claims 268435455 bytes/);
 });
 
 test('a manifest that is too large, or that names a file outside its dataset', async () => {
@@ -49,7 +51,8 @@ test('a manifest that is too large, or that names a file outside its dataset', a
 });
 
 test('a zstd page is refused by the size that it claims', async () => {
-  const { compress, uncompress } = await codecOf('zstd');
+  const zstd = await codecOf('zstd');
+  const [compress, uncompress] = [compressed, expanded].map((way) => (bytes) => way(zstd, bytes));
   for (const size of [1, 300, 70_000, 3_000_000]) assert.equal(uncompress(compress(new Uint8Array(size))).length, size);
   const frame = Buffer.from(compress(new Uint8Array(70_000)));
   frame.writeUInt32LE(2 ** 31, 5);

@@ -12,14 +12,13 @@ import { readRanges } from '../storage/files.js';
 import { child, shown } from '../storage/paths.js';
 import type { ByteRange } from '../storage/storage.js';
 import { Batch } from '../table/batch.js';
-import { CODECS } from '../table/codecs.js';
 import type { Column } from '../table/column.js';
 import { BINARY, type Field, findField, ROW } from '../table/schema.js';
 import { codecOf, type PageForm, SNAPPY } from './compression.js';
 import { decodeIndexSection, type IndexSection } from './index-section.js';
 import { orRetired } from './layout.js';
 import { type BlockEntry, storedFields } from './manifest.js';
-import { encodingOf, readPage, type Values } from './page.js';
+import { readPage, type Values, valuesOf } from './page.js';
 
 /** What a reader is asked for. It must give every row that passes, and may give more. */
 export interface Selection {
@@ -85,7 +84,7 @@ export class BlockReader {
       [0, 1, 2, 3].map((side) => (first + side) * 3),
     );
     const values: Values = { kind: BINARY, width: 4, encoding: 'PLAIN' };
-    return bodies.map((body) => this.guarded(() => readPage(this.codec.uncompress(body), rows, values, false)));
+    return bodies.map((body) => this.guarded(() => readPage(body, this.codec, rows, values, false)));
   }
 
   /** One batch for each page that holds wanted rows. */
@@ -110,8 +109,9 @@ export class BlockReader {
         yield new Batch(rows?.length ?? length, (name) => {
           const field = findField(wanted, name);
           const body = bodies[wanted.indexOf(field) * some.length + i];
-          const values = { kind: field, width: CODECS[field.type].width, encoding: encodingOf(field, this.form) };
-          return this.guarded(() => readPage(this.codec.uncompress(body), length, values, field === ROW, rows));
+          return this.guarded(() =>
+            readPage(body, this.codec, length, valuesOf(field, this.form), field === ROW, rows),
+          );
         });
       }
     }

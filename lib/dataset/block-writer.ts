@@ -1,7 +1,7 @@
 import { type Bytes, crc32 } from '../bytes.js';
-import { type Box, extentOf, roundOutward } from '../geometry/box.js';
 import type { Crs } from '../geometry/crs.js';
 import { RTree } from '../geometry/rtree.js';
+import { scratch } from '../kernels/workspace.js';
 import { storageOf } from '../storage/files.js';
 import type { Batch } from '../table/batch.js';
 import { type Column, nullColumn, numberAt } from '../table/column.js';
@@ -9,7 +9,7 @@ import { type Field, GEOMETRY, hasField } from '../table/schema.js';
 import { codecOf, type PageForm } from './compression.js';
 import { checksumOf, encodeIndexSection } from './index-section.js';
 import { type BlockEntry, FORMAT_VERSION, type RowRange, storedFields } from './manifest.js';
-import { ParquetWriter, pagesOf } from './parquet-writer.js';
+import { type PageListener, ParquetWriter } from './parquet-writer.js';
 import { type ColumnStatistics, summarise } from './statistics.js';
 
 const LEAF_ROWS = 32;
@@ -20,6 +20,14 @@ export interface StagedBlock extends BlockEntry {
   statistics: ColumnStatistics[];
 }
 
+/** Rounds boxes to float32 so that each still holds what it held. */
+export function roundOutward(boxes: Float64Array): Float32Array {
+  return scratch((space) => {
+    const rounded = space.run.roundOutward(space.put(boxes), boxes.length / 4);
+    return new Float32Array(space.now.bytes.buffer, rounded, boxes.length).slice();
+  });
+}
+
 /** Collects the leaves and page starts of the pages that go by. */
 class Leaves {
   readonly boxes: number[] = [];
@@ -27,16 +35,17 @@ class Leaves {
   readonly pageStarts: number[] = [];
   rows = 0;
 
-  add(page: Batch): void {
+  readonly add: PageListener = (space, boxes, from, to) => {
+    const extents = space.run.extentsOf(boxes, from, to, LEAF_ROWS) / 8;
+    const { doubles } = space.now;
     this.pageStarts.push(this.rows);
-    for (let from = 0; from < page.length; from += LEAF_ROWS) {
-      const box: Box | null = extentOf(page.boxes, from, Math.min(page.length, from + LEAF_ROWS));
-      if (!box) continue;
-      this.boxes.push(box[0], box[1], box[2], box[3]);
-      this.starts.push(this.rows + from);
+    for (let row = 0, at = extents; row < to - from; row += LEAF_ROWS, at += 4) {
+      if (Number.isNaN(doubles[at])) continue;
+      this.boxes.push(doubles[at], doubles[at + 1], doubles[at + 2], doubles[at + 3]);
+      this.starts.push(this.rows + row);
     }
-    this.rows += page.length;
-  }
+    this.rows += to - from;
+  };
 
   section(spans: number[]): Bytes {
     const { rows, boxes, starts, pageStarts } = this;
@@ -68,19 +77,16 @@ export function withNulls(rows: Batch, given: readonly Field[], schema: readonly
 /** Either all the rows have an MBR, or none has. */
 export async function writeBlock(
   file: string,
-  rows: Batch,
+  batches: Iterable<Batch>,
   { schema, crs, pages }: BlockDesign,
 ): Promise<Omit<StagedBlock, 'cell' | 'replica'>> {
   // Only temporary blocks have other geometries. Their CRS is left unknown, since spelling it would load PROJ.
   const fields = storedFields(schema.map((field) => (field.type === 'geometry' ? { ...field, crs: {} } : field)));
   const parquet = new ParquetWriter(fields, crs, pages, await codecOf(pages));
   let index: BlockEntry['index'] = [0, 0, 0];
+  const leaves = new Leaves();
   function* parts(): Generator<Uint8Array> {
-    const leaves = new Leaves();
-    for (const page of pagesOf(rows, fields)) {
-      leaves.add(page);
-      yield* parquet.add(page);
-    }
+    for (const batch of batches) yield* parquet.add(batch, leaves.add);
     yield* parquet.closeGroup();
     const section = leaves.section(parquet.spans);
     index = [parquet.offset, section.length, checksumOf(section)];
@@ -99,5 +105,5 @@ export async function writeBlock(
   const mbr = parquet.extents.get(GEOMETRY) ?? null;
   const { min, max } = parquet.extremes[fields.length - 1];
   const numbers = [min, max].map((bound) => numberAt(bound as Column, 0)) as RowRange;
-  return { file, rows: rows.length, bytes: parquet.offset, crc32: checksum, mbr, index, pages, numbers, statistics };
+  return { file, rows: leaves.rows, bytes: parquet.offset, crc32: checksum, mbr, index, pages, numbers, statistics };
 }

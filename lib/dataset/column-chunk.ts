@@ -1,6 +1,7 @@
 // One Parquet column within one row group: pages, each a header and a compressed body.
 import type { ColumnMetaData, ParquetType } from 'hyparquet';
 import { ByteWriter, crc32 } from '../bytes.js';
+import type { Address, Workspace } from '../kernels/workspace.js';
 import type { Codec } from './compression.js';
 import type { Encoding } from './page.js';
 import { writePageHeader } from './page-header.js';
@@ -25,20 +26,24 @@ export class ColumnChunk {
     private readonly codec: Codec,
   ) {}
 
-  addPage(rows: number, plain: Uint8Array): void {
+  /** Takes the page that a kernel has just written at `start`, and frees it. Returns its size. */
+  addPage(space: Workspace, start: Address, rows: number): number {
     const { compress, store } = this.codec;
-    let body = store && this.untried-- > 0 ? store(plain) : compress(plain);
-    if (store && this.untried < 0 && body.length > plain.length * 0.97) {
+    const plain = { start, size: space.result() };
+    let body = store && this.untried-- > 0 ? store(space, plain) : compress(space, plain);
+    if (store && this.untried < 0 && body.length > plain.size * 0.97) {
       this.untried = PAGES_UNTRIED;
-      if (plain.length > 256) body = store(plain);
+      body = store(space, plain);
     }
     const checksum = crc32(body);
-    const start = this.out.length;
-    writePageHeader(rows, plain.length, body.length, checksum, this.encoding, this.out);
-    this.plainBytes += this.out.length - start + plain.length;
+    const before = this.out.length;
+    writePageHeader(rows, plain.size, body.length, checksum, this.encoding, this.out);
+    this.plainBytes += this.out.length - before + plain.size;
     this.spans.push(this.out.length, body.length, checksum);
     this.out.append(body);
     this.rows += rows;
+    space.run.release(start);
+    return plain.size;
   }
 
   /** Describes the chunk as lying at `offset`, and empties it for the next row group. */

@@ -1,20 +1,26 @@
 // The codecs that pages are compressed with.
-import { host } from '#host';
-import { asBuffer, type Bytes, ByteWriter } from '../bytes.js';
+import { asBuffer, type Bytes } from '../bytes.js';
+import type { Address, Workspace } from '../kernels/workspace.js';
 import { LIMITS } from '../limits.js';
-import { writeVarint } from './delta.js';
 
 /** How a block's pages are stored: PLAIN with Snappy, or in the delta encodings with one codec or the other. */
 export const PAGE_FORMS = ['plain', 'snappy', 'zstd'] as const;
 export type PageForm = (typeof PAGE_FORMS)[number];
 
+/** Some bytes of a workspace. */
+export interface Span {
+  start: Address;
+  size: number;
+}
+
+/** What it compresses is valid until the next call of a kernel. */
 export interface Codec {
   name: 'SNAPPY' | 'ZSTD';
-  compress(bytes: Uint8Array): Uint8Array;
-  /** The bytes, of which there must be some, in a form that compresses nothing. Valid until the next call. */
-  store?(bytes: Uint8Array): Uint8Array;
+  compress(space: Workspace, page: Span): Uint8Array;
+  /** The page, which must not be empty, in a form that compresses nothing. */
+  store?(space: Workspace, page: Span): Uint8Array;
   /** Throws if the bytes are not in its format. */
-  uncompress(bytes: Uint8Array): Bytes;
+  expand(space: Workspace, bytes: Uint8Array): Span;
 }
 
 function checkClaim(size: number, most = Infinity): void {
@@ -23,9 +29,6 @@ function checkClaim(size: number, most = Infinity): void {
 
 /** Three bytes of Snappy stand for 64 at most. */
 const BEST_RATIO = 22;
-/** Opens a literal whose size, less one, is in the next four bytes. */
-const LONG_LITERAL = 63 << 2;
-const literal = new ByteWriter();
 
 /** Snappy opens with the size that it expands to, and allocates by that. */
 export function claimedSize(bytes: Uint8Array): number {
@@ -36,25 +39,15 @@ export function claimedSize(bytes: Uint8Array): number {
 
 export const SNAPPY: Codec = {
   name: 'SNAPPY',
-  compress: host.snappy,
-  store(bytes) {
-    literal.length = 0;
-    writeVarint(bytes.length, literal);
-    literal.u8(LONG_LITERAL);
-    literal.i32(bytes.length - 1);
-    literal.append(bytes);
-    return literal.written();
-  },
-  uncompress(given) {
-    const bytes = asBuffer(given);
+  compress: (space, { start, size }) => space.peek(space.run.snappy(start, size)),
+  store: (space, { start, size }) => space.peek(space.run.storeAsSnappy(start, size)),
+  expand(space, bytes) {
     const size = claimedSize(bytes);
     checkClaim(size, bytes.length * BEST_RATIO);
-    // What was only stored is read in place.
-    let tag = 1;
-    while (bytes[tag - 1] > 127) tag++;
-    const isStored =
-      bytes.length === tag + 5 + size && bytes[tag] === LONG_LITERAL && bytes.readUInt32LE(tag + 1) === size - 1;
-    return isStored ? bytes.subarray(tag + 5) : host.unsnappy(bytes);
+    let first = 1;
+    while (bytes[first - 1] > 127) first++;
+    const start = space.put(bytes);
+    return { start: space.run.unsnappy(start + first, start + bytes.length, size), size };
   },
 };
 
@@ -79,10 +72,11 @@ async function loadZstd(): Promise<Codec> {
   const zstd = await (await import('@hpcc-js/wasm-zstd')).Zstd.load();
   return {
     name: 'ZSTD',
-    compress: (bytes) => zstd.compress(bytes, 3),
-    uncompress(bytes) {
+    compress: (space, { start, size }) => zstd.compress(space.peek(start, size), 3),
+    expand(space, bytes) {
       checkClaim(frameSize(asBuffer(bytes)));
-      return asBuffer(zstd.decompress(bytes));
+      const page = zstd.decompress(bytes);
+      return { start: space.put(page), size: page.length };
     },
   };
 }

@@ -6,14 +6,15 @@
 //
 // 0x15 is "the next field, an i32", which follows as a zigzag varint; 0x1c opens the next field as a struct.
 import type { ByteWriter } from '../bytes.js';
-import { writeVarint } from './delta.js';
 import { ENCODINGS, type Encoding } from './page.js';
 
 const [DATA_PAGE, RLE] = [0, 3];
 
 function writeField(value: number, out: ByteWriter): void {
   out.u8(0x15);
-  writeVarint((value << 1) ^ (value >> 31), out);
+  let rest = ((value << 1) ^ (value >> 31)) >>> 0;
+  for (; rest > 127; rest >>>= 7) out.u8((rest & 127) | 128);
+  out.u8(rest);
 }
 
 export function writePageHeader(

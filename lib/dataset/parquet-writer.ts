@@ -3,42 +3,29 @@
 import type { ColumnMetaData, KeyValue, ParquetType, RowGroup } from 'hyparquet';
 import { ByteWriter as ThriftWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
-import { ByteWriter, utf8 } from '../bytes.js';
-import { type Box, extentOf, roundOutward, union } from '../geometry/box.js';
+import { utf8 } from '../bytes.js';
+import { type Box, boxAt, union } from '../geometry/box.js';
 import type { Crs } from '../geometry/crs.js';
-import { boxesOf } from '../geometry/wkb.js';
-import { sequence } from '../integers.js';
+import { type Address, COLUMN_BYTES, scratch, type Workspace } from '../kernels/workspace.js';
 import { KB, MB } from '../limits.js';
 import type { Batch } from '../table/batch.js';
-import { type Column, NULL } from '../table/column.js';
+import type { Column } from '../table/column.js';
 import { Extremes } from '../table/compare.js';
-import { columnsOf, recordSizes } from '../table/records.js';
-import { type Field, findField, GEOMETRY, primaryGeometry } from '../table/schema.js';
+import { columnsOf } from '../table/records.js';
+import { type Field, findField, primaryGeometry } from '../table/schema.js';
 import { ColumnChunk, type Statistics } from './column-chunk.js';
 import { type Codec, type PageForm, SNAPPY } from './compression.js';
-import { encodingOf, WRITERS, writeLevels } from './page.js';
+import { ENCODINGS, valuesOf } from './page.js';
 import { BOX_SIDES, coveringName, geoMetadata, isRequired, parquetSchema } from './parquet-schema.js';
 import { hasStatistics } from './statistics.js';
 
 const MAGIC = utf8('PAR1');
-const [PAGE_ROWS, PAGE_BYTES] = [512, 64 * KB];
+export const PAGE_ROWS = 512;
+const PAGE_BYTES = 64 * KB;
 const [GROUP_ROWS, GROUP_BYTES] = [65536, 32 * MB];
 
-/** Cuts rows into pages of the fields' types. */
-export function* pagesOf(rows: Batch, fields: readonly Field[]): Generator<Batch> {
-  const order = sequence(0, rows.length);
-  for (let from = 0; from < order.length; ) {
-    let page = rows.take(order.subarray(from, from + PAGE_ROWS));
-    // A page of large rows is cut short, so that reading one row does not cost hundreds.
-    const sizes = recordSizes(columnsOf(page, fields), page.length);
-    const limit = Math.max(PAGE_BYTES, fields.length * 4 * KB);
-    let count = 0;
-    for (let bytes = 0; count < sizes.length && bytes < limit; ) bytes += sizes[count++];
-    if (count < page.length) page = rows.take(order.subarray(from, from + count));
-    yield page.typed(fields);
-    from += count;
-  }
-}
+/** Hears of the rows of each page, `from` up to `to` of a batch whose primary geometries have these boxes. */
+export type PageListener = (space: Workspace, boxes: Address, from: number, to: number) => void;
 
 function boundOf(column: Column): Statistics['min_value'] {
   const { kind, view, starts, codec } = column;
@@ -71,9 +58,8 @@ export class ParquetWriter {
   private readonly primary: Field | undefined;
   private readonly chunks: ColumnChunk[];
   private readonly groups: RowGroup[] = [];
-  private readonly plain = new ByteWriter(PAGE_BYTES);
-  private readonly rounded = new Float32Array(PAGE_ROWS * 4);
-  private readonly sideRanges = new Float64Array(8);
+  /** For each side of the covering, the least and the greatest in this row group. */
+  private readonly sideRanges = new Float32Array(8);
   private groupExtremes: Extremes[] = [];
   private groupRows = 0;
   private groupBytes = 0;
@@ -81,7 +67,7 @@ export class ParquetWriter {
   constructor(
     private readonly fields: readonly Field[],
     private readonly crs: Crs | null,
-    form: PageForm = 'plain',
+    private readonly form: PageForm = 'plain',
     codec: Codec = SNAPPY,
   ) {
     this.primary = primaryGeometry(fields);
@@ -91,60 +77,53 @@ export class ParquetWriter {
       .map(({ name, type }) =>
         type === 'FLOAT'
           ? new ColumnChunk([coveringName(fields), name], type, 'PLAIN', codec)
-          : new ColumnChunk([name], type as ParquetType, encodingOf(findField(fields, name), form), codec),
+          : new ColumnChunk([name], type as ParquetType, valuesOf(findField(fields, name), form).encoding, codec),
       );
     this.openGroup();
   }
 
-  *add(page: Batch): Generator<Uint8Array> {
-    let chunk = 0;
-    for (const [i, field] of this.fields.entries()) {
-      const column = page.column(field.name);
-      if (!isRequired(field)) writeLevels(column.sizes, this.plain);
-      WRITERS[this.chunks[chunk].encoding](column, this.plain);
-      this.endPage(chunk++, page.length);
-      if (hasStatistics(field)) this.groupExtremes[i].add(column);
-      else this.groupExtremes[i].addNulls(column);
+  /** Adds rows as whole pages, of which the last may be short. */
+  *add(rows: Batch, onPage?: PageListener): Generator<Uint8Array> {
+    if (this.groupRows + rows.length > GROUP_ROWS || this.groupBytes >= GROUP_BYTES) yield* this.closeGroup();
+    const columns = columnsOf(rows.typed(this.fields), this.fields);
+    scratch((space) => this.addColumns(space, columns, rows.length, onPage));
+    this.groupRows += rows.length;
+  }
+
+  private addColumns(space: Workspace, columns: Column[], rows: number, onPage?: PageListener): void {
+    const { fields, chunks } = this;
+    const { run } = space;
+    const table = space.putColumns(columns);
+    // A page of large rows is cut short, so that reading one row does not cost hundreds.
+    const limit = Math.max(PAGE_BYTES, fields.length * 4 * KB);
+    const pages: [from: number, to: number][] = [];
+    for (let from = 0; from < rows; from = pages[pages.length - 1][1]) {
+      pages.push([from, run.pageEnd(table, fields.length, from, Math.min(rows, from + PAGE_ROWS), limit)]);
+    }
+    for (let i = 0, chunk = 0; i < fields.length; i++) {
+      const [field, cells, own] = [fields[i], table + i * COLUMN_BYTES, chunks[chunk++]];
+      const { encoding, width } = valuesOf(field, this.form);
+      for (const [from, to] of pages) {
+        const page = run.writePage(cells, from, to, ENCODINGS[encoding], width, isRequired(field));
+        this.groupBytes += own.addPage(space, page, to - from);
+      }
+      this.groupExtremes[i].add(columns[i], hasStatistics(field), cells);
       if (field.type !== 'geometry') continue;
-      const boxes = field.name === GEOMETRY.name ? page.boxes : boxesOf(column.view, column.starts, column.sizes);
-      this.extents.set(field, union(this.extents.get(field) ?? null, extentOf(boxes)));
+      const boxes = run.boxesOf(cells, rows);
+      const extent = boxAt(space.doubles(run.extentsOf(boxes, 0, rows, rows), 4), 0);
+      this.extents.set(field, union(this.extents.get(field) ?? null, Number.isNaN(extent[0]) ? null : extent));
       if (field !== this.primary) continue;
-      this.addCovering(boxes, column.sizes, chunk);
+      const [rounded, ranges] = [run.roundOutward(boxes, rows), space.put(new Int32Array(this.sideRanges.buffer))];
+      for (const [from, to] of pages) {
+        onPage?.(space, boxes, from, to);
+        for (let side = 0; side < BOX_SIDES.length; side++) {
+          const page = run.writeSidePage(cells, from, to, rounded, side, ranges + side * 8);
+          this.groupBytes += chunks[chunk + side].addPage(space, page, to - from);
+        }
+      }
+      new Uint8Array(this.sideRanges.buffer).set(space.peek(ranges, this.sideRanges.byteLength));
       chunk += BOX_SIDES.length;
     }
-    this.groupRows += page.length;
-    if (this.groupRows >= GROUP_ROWS || this.groupBytes >= GROUP_BYTES) yield* this.closeGroup();
-  }
-
-  private addCovering(boxes: Float64Array, sizes: Int32Array, firstChunk: number): void {
-    const { plain, sideRanges } = this;
-    const rounded = roundOutward(boxes, this.rounded);
-    for (let side = 0; side < 4; side++) {
-      writeLevels(sizes, plain);
-      plain.reserve(sizes.length * 4);
-      const { view } = plain;
-      let at = plain.length;
-      let min = sideRanges[side * 2];
-      let max = sideRanges[side * 2 + 1];
-      for (let row = 0; row < sizes.length; row++) {
-        if (sizes[row] === NULL) continue;
-        const value = rounded[row * 4 + side];
-        view.setFloat32(at, value, true);
-        at += 4;
-        if (value < min) min = value;
-        if (value > max) max = value;
-      }
-      plain.length = at;
-      sideRanges[side * 2] = min;
-      sideRanges[side * 2 + 1] = max;
-      this.endPage(firstChunk + side, sizes.length);
-    }
-  }
-
-  private endPage(chunk: number, rows: number): void {
-    this.chunks[chunk].addPage(rows, this.plain.written());
-    this.groupBytes += this.plain.length;
-    this.plain.length = 0;
   }
 
   private openGroup(): void {

@@ -36,13 +36,13 @@ export function sharedArea(a: Box, b: Box): number {
   return area([Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])]);
 }
 
-/** The box around boxes `from` up to `to`, or null if none of them has an extent. */
-export function extentOf(boxes: Float64Array, from = 0, to: number = boxes.length / 4): Box | null {
+/** The box around some boxes, or null if none of them has an extent. */
+export function extentOf(boxes: Float64Array): Box | null {
   let xmin = Number.POSITIVE_INFINITY;
   let ymin = xmin;
   let xmax = Number.NEGATIVE_INFINITY;
   let ymax = xmax;
-  for (let at = from * 4; at < to * 4; at += 4) {
+  for (let at = 0; at < boxes.length; at += 4) {
     if (boxes[at] < xmin) xmin = boxes[at];
     if (boxes[at + 1] < ymin) ymin = boxes[at + 1];
     if (boxes[at + 2] > xmax) xmax = boxes[at + 2];
@@ -54,19 +54,4 @@ export function extentOf(boxes: Float64Array, from = 0, to: number = boxes.lengt
 /** Halfway between two numbers, without overflow and never outside them. */
 export function middle(low: number, high: number): number {
   return low === high ? low : low / 2 + high / 2;
-}
-
-/** Rounds boxes to float32 so that each still holds what it held. */
-export function roundOutward(boxes: Float64Array, out: Float32Array = new Float32Array(boxes.length)): Float32Array {
-  const bits = new Int32Array(out.buffer, out.byteOffset, out.length);
-  for (let i = 0; i < boxes.length; i += 4) {
-    for (let low = i; low < i + 2; low++) {
-      out[low] = boxes[low];
-      out[low + 2] = boxes[low + 2];
-      // Floats of one sign are ordered as their bits are, so a neighbour is one integer step away.
-      bits[low] -= +(out[low] > boxes[low]) * ((bits[low] >> 31) | 1);
-      bits[low + 2] += +(out[low + 2] < boxes[low + 2]) * ((bits[low + 2] >> 31) | 1);
-    }
-  }
-  return out;
 }

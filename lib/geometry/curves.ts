@@ -34,11 +34,16 @@ export function arcRefusal(): BadValue {
   );
 }
 
+export const gapRefusal = (): BadValue =>
+  new BadValue('a part of a CompoundCurve does not start where the last one ends');
+export const partRefusal = (whole: number, part: number): BadValue =>
+  new BadValue(`a ${ALL_TYPE_NAMES[whole]} holds a ${ALL_TYPE_NAMES[part]}`);
+
 /** Checks that a geometry of one type, which is not a GeometryCollection, may have a part of another. */
 export function checkPart(whole: number, part: number): void {
   const expected = whole === COMPOUND_CURVE || whole === CURVE_POLYGON ? wkb.LINE : linearType(whole) - 3;
   if (whole === COMPOUND_CURVE ? part === expected : linearType(part) === expected) return;
-  throw new BadValue(`a ${ALL_TYPE_NAMES[whole]} holds a ${ALL_TYPE_NAMES[part]}`);
+  throw partRefusal(whole, part);
 }
 
 /**
@@ -49,8 +54,7 @@ export function joinSection(out: ByteWriter, first: number, start: number, dims:
   if (start === first || start === out.length) return;
   const stride = wkb.ordinatesOf(dims) * 8;
   const same = (at: number): boolean => out.view.getFloat64(at, true) === out.view.getFloat64(at - stride, true);
-  if (!(same(start) && same(start + 8)))
-    throw new BadValue('a part of a CompoundCurve does not start where the last one ends');
+  if (!(same(start) && same(start + 8))) throw gapRefusal();
   out.bytes.copyWithin(start, start + stride, out.length);
   out.length -= stride;
 }

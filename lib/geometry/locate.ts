@@ -1,7 +1,6 @@
 // Where a point lies in a shape, exactly.
 import { orient2d } from 'robust-predicates';
 import { IntList } from '../integers.js';
-import type { Box } from './box.js';
 import { RUN, type Shape } from './shape.js';
 import { eachPath, LINE, POINT, POLYGON } from './wkb.js';
 
@@ -9,10 +8,10 @@ export const EXTERIOR = 0;
 export const BOUNDARY = 1;
 export const INTERIOR = 2;
 
-export const ON_RING = -1;
+const ON_RING = -1;
 
 /** How many edges of a run a ray from the point towards +x crosses, or ON_RING. */
-export function crossings(view: DataView, start: number, count: number, stride: number, x: number, y: number): number {
+function crossings(view: DataView, start: number, count: number, stride: number, x: number, y: number): number {
   let crossed = 0;
   let ay = view.getFloat64(start + 8, true);
   for (let at = start + stride, end = start + count * stride; at < end; at += stride) {
@@ -42,9 +41,9 @@ const met = new IntList();
 
 /**
  * Where the point lies in the shape's polygons. It is inside if any one of them holds it by the even-odd rule, so they
- * may overlap. `places` gets its place in each area that it is not outside.
+ * may overlap.
  */
-export function locateInArea(shape: Shape, x: number, y: number, places?: Map<number, number>): number {
+export function locateInArea(shape: Shape, x: number, y: number): number {
   if (!(shape.areas > 0 && x >= shape.xmin && x <= shape.xmax && y >= shape.ymin && y <= shape.ymax)) return EXTERIOR;
   if (shape.areas >= findings.length) findings = new Uint8Array(shape.areas * 2);
   const found = findings;
@@ -65,7 +64,6 @@ export function locateInArea(shape: Shape, x: number, y: number, places?: Map<nu
     if (found[area] === 0) continue;
     const own = found[area] === ODD ? INTERIOR : BOUNDARY;
     found[area] = 0;
-    places?.set(area, own);
     place = Math.max(place, own);
   }
   met.length = 0;
@@ -133,47 +131,4 @@ export function locate(shape: Shape, x: number, y: number): number {
   if (shape.areas > 0) return locateInArea(shape, x, y);
   if (!meetsEdges(shape, x, y, x, y)) return EXTERIOR;
   return shape.type !== POINT && endsOddly(shape, x, y) ? BOUNDARY : INTERIOR;
-}
-
-/** Whether the edge between the vertices at two offsets shares a point with a box. */
-export function edgeReaches(view: DataView, from: number, to: number, box: Box): boolean {
-  const ax = view.getFloat64(from, true);
-  const bx = view.getFloat64(to, true);
-  if ((ax < box[0] && bx < box[0]) || (ax > box[2] && bx > box[2])) return false;
-  const ay = view.getFloat64(from + 8, true);
-  const by = view.getFloat64(to + 8, true);
-  if ((ay < box[1] && by < box[1]) || (ay > box[3] && by > box[3])) return false;
-  // The two corners that lie farthest to either side of the segment.
-  const rising = bx > ax === by > ay;
-  const one = orient2d(ax, ay, bx, by, box[0], box[rising ? 3 : 1]);
-  const other = orient2d(ax, ay, bx, by, box[2], box[rising ? 1 : 3]);
-  return !((one > 0 && other > 0) || (one < 0 && other < 0));
-}
-
-/** Replaces `found` with where the edges that reach the box start, and `areas` with theirs. It stops at `enough`. */
-export function edgesReaching(shape: Shape, box: Box, found: IntList, enough: number, areas?: IntList): void {
-  const { view, stride } = shape;
-  const near = shape.runsNear(box[0], box[1], box[2], box[3]);
-  const runs = shape.runs.items;
-  found.length = 0;
-  if (areas) areas.length = 0;
-  for (let i = 0; i < near.length; i++) {
-    const start = runs[near.items[i] * RUN];
-    const end = start + runs[near.items[i] * RUN + 1] * stride;
-    for (let at = Math.min(start + stride, end - stride); at < end; at += stride) {
-      const from = Math.max(start, at - stride);
-      if (!edgeReaches(view, from, at, box)) continue;
-      found.push(from);
-      areas?.push(runs[near.items[i] * RUN + 3]);
-      if (found.length === enough) return;
-    }
-  }
-}
-
-const reaching = new IntList();
-
-/** INTERIOR or EXTERIOR if the whole box is; BOUNDARY if any point, line or ring of the shape reaches it. */
-export function locateBox(shape: Shape, box: Box): number {
-  edgesReaching(shape, box, reaching, 1);
-  return reaching.length > 0 ? BOUNDARY : locateInArea(shape, box[0], box[1]);
 }

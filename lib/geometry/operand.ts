@@ -2,9 +2,7 @@ import { NO_BYTES, viewOf } from '../bytes.js';
 import { type Box, boxAt } from './box.js';
 import { Shape } from './shape.js';
 import { bytesOfTree, readTree, type Tree } from './tree.js';
-import { boxesOf, dimsAt, eachPath, ordinatesOf, type PathVisitor, POINT, POLYGON, typeAt } from './wkb.js';
-
-const [starts, sizes] = [new Int32Array(1), new Int32Array(1)];
+import { boxOf, dimsAt, eachPath, ordinatesOf, type PathVisitor, POINT, POLYGON, typeAt } from './wkb.js';
 
 /** A geometry as a function is given it: WKB in place, from which the other forms are made when they are asked for. */
 export class Operand {
@@ -103,11 +101,7 @@ export class Operand {
     if (this.type === POINT) {
       this.boxes = this.pointBox;
       for (let side = 0; side < 4; side++) this.boxes[side] = this.ordinate(side & 1);
-    } else {
-      starts[0] = this.start;
-      sizes[0] = this.size;
-      this.boxes = boxesOf(this.view, starts, sizes);
-    }
+    } else this.boxes = boxOf(this.view, this.start);
     return this.boxes;
   }
 }

@@ -1,17 +1,29 @@
-// Flatbush builds the tree. It is searched here, in Flatbush's own layout, so that a search allocates nothing and
-// can be steered by any test of a node's box:
+// A packed Hilbert R-tree in Flatbush's layout. A search allocates nothing, and can be steered by any test of a node's box.
 //
 //   0xfb, u8 version and array type, u16 node size, u32 items
 //   boxes     4 floats for each item, then for each node, level by level; the root is last
 //   indices   for an item its number, for a node 4 times the place of its first child
-import Flatbush from 'flatbush';
+
 import { viewOf } from '../bytes.js';
 import type { IntList } from '../integers.js';
+import { scratch } from '../kernels/workspace.js';
 
 const [FLOAT32, FLOAT64] = [0x37, 0x38];
 
 /** Says whether what lies in a box can matter. */
 export type BoxTest = (xmin: number, ymin: number, xmax: number, ymax: number) => boolean;
+
+/** For a tree of so many items, where each level's nodes end. */
+function levelEndsOf(items: number, nodeSize: number): number[] {
+  const ends = [items];
+  for (let width = items; width > 1 || ends.length === 1; ends.push(ends[ends.length - 1] + width)) {
+    width = Math.ceil(width / nodeSize);
+  }
+  return ends;
+}
+
+const indicesFor = (nodes: number): typeof Uint16Array | typeof Uint32Array =>
+  nodes < 16384 ? Uint16Array : Uint32Array;
 
 export class RTree {
   readonly bytes: Uint8Array;
@@ -20,16 +32,32 @@ export class RTree {
   readonly indices: Uint16Array | Uint32Array;
   readonly root: number;
   private readonly nodeSize: number;
-  private readonly levelEnds: number[];
+  readonly levelEnds: number[];
   private readonly stack: Int32Array;
 
-  /** Indexes one or more boxes, none of them NaN. A tree in shared memory can be searched by every thread. */
+  /** Indexes the boxes that are not NaN, of which there must be some. A tree in shared memory can be searched by every thread. */
   static build(boxes: Float32Array | Float64Array, { shared = false, nodeSize = 16 } = {}): RTree {
-    const floats = boxes instanceof Float32Array ? Float32Array : Float64Array;
-    const tree = new Flatbush(boxes.length / 4, nodeSize, floats, shared ? SharedArrayBuffer : ArrayBuffer);
-    for (let at = 0; at < boxes.length; at += 4) tree.add(boxes[at], boxes[at + 1], boxes[at + 2], boxes[at + 3]);
-    tree.finish();
-    return new RTree(new Uint8Array(tree.data));
+    return scratch((space) => {
+      const { run } = space;
+      const given = space.put(boxes instanceof Float64Array ? boxes : new Float64Array(boxes));
+      const order = run.hilbertOrder(run.centresOf(given, boxes.length / 4), boxes.length / 4);
+      let level = run.takeBoxes(given, order, boxes.length / 4);
+      const ends = levelEndsOf(space.result(), nodeSize);
+      const nodes = ends[ends.length - 1];
+      const size = 8 + nodes * (4 * boxes.BYTES_PER_ELEMENT + indicesFor(nodes).BYTES_PER_ELEMENT);
+      const header = new DataView(new (shared ? SharedArrayBuffer : ArrayBuffer)(size));
+      header.setUint16(0, 0xfb00 | (boxes instanceof Float64Array ? FLOAT64 : FLOAT32));
+      header.setUint16(2, nodeSize, true);
+      header.setUint32(4, ends[0], true);
+      const tree = new RTree(new Uint8Array(header.buffer));
+      tree.indices.set(space.now.ints.subarray(order / 4, order / 4 + ends[0]));
+      for (let i = 0, start = 0; start < nodes; start = ends[i++]) {
+        tree.boxes.set(space.now.doubles.subarray(level / 8, level / 8 + (ends[i] - start) * 4), start * 4);
+        level = run.extentsOf(level, 0, ends[i] - start, nodeSize);
+      }
+      for (let node = tree.items; node < nodes; node++) tree.indices[node] = tree.firstChild(node) * 4;
+      return tree;
+    });
   }
 
   /** The bytes must start on a multiple of 8. Throws a RangeError if they are not a whole tree. */
@@ -41,14 +69,10 @@ export class RTree {
     if (bytes[0] !== 0xfb || (bytes[1] !== FLOAT32 && bytes[1] !== FLOAT64) || this.nodeSize < 2 || !this.items) {
       throw new RangeError('the R-tree has no Flatbush header');
     }
-    let nodes = this.items;
-    this.levelEnds = [nodes];
-    for (let width = nodes; width > 1 || this.levelEnds.length === 1; this.levelEnds.push(nodes)) {
-      width = Math.ceil(width / this.nodeSize);
-      nodes += width;
-    }
+    this.levelEnds = levelEndsOf(this.items, this.nodeSize);
+    const nodes = this.levelEnds[this.levelEnds.length - 1];
     const Floats = bytes[1] === FLOAT32 ? Float32Array : Float64Array;
-    const Indices = nodes < 16384 ? Uint16Array : Uint32Array;
+    const Indices = indicesFor(nodes);
     const boxBytes = nodes * 4 * Floats.BYTES_PER_ELEMENT;
     if (bytes.length !== 8 + boxBytes + nodes * Indices.BYTES_PER_ELEMENT) {
       throw new RangeError('the R-tree is not as long as its header says');
@@ -98,45 +122,6 @@ export class RTree {
         }
       }
     }
-  }
-
-  /**
-   * Searches for boxes `from` up to `to` together, a level at a time, so that the processor waits for all their nodes
-   * at once. `pairs` gets a box's number and an item for each hit, in the order of the boxes. Returns how many integers
-   * that is, or -1 if they do not fit in it or in `spare`, which is as long.
-   */
-  searchEach(queries: Float64Array, from: number, to: number, pairs: Int32Array, spare: Int32Array): number {
-    const { boxes, indices, levelEnds, nodeSize } = this;
-    let [parents, children] = levelEnds.length % 2 ? [pairs, spare] : [spare, pairs];
-    let length = 0;
-    for (let query = from; query < to; query++) {
-      parents[length++] = query;
-      parents[length++] = 0;
-    }
-    for (let level = levelEnds.length - 2; level >= 0; level--) {
-      const levelStart = level > 0 ? levelEnds[level - 1] : 0;
-      const levelEnd = levelEnds[level];
-      let filled = 0;
-      for (let i = 0; i < length; i += 2) {
-        if (filled + 2 * nodeSize > children.length) return -1;
-        const query = parents[i];
-        const xmin = queries[query * 4];
-        const ymin = queries[query * 4 + 1];
-        const xmax = queries[query * 4 + 2];
-        const ymax = queries[query * 4 + 3];
-        const first = levelStart + parents[i + 1] * nodeSize;
-        for (let node = first, end = Math.min(first + nodeSize, levelEnd); node < end; node++) {
-          const at = node * 4;
-          children[filled] = query;
-          children[filled + 1] = node - levelStart;
-          filled +=
-            2 * (+(boxes[at] <= xmax) & +(boxes[at + 1] <= ymax) & +(boxes[at + 2] >= xmin) & +(boxes[at + 3] >= ymin));
-        }
-      }
-      [parents, children, length] = [children, parents, filled];
-    }
-    for (let i = 1; i < length; i += 2) pairs[i] = indices[pairs[i]];
-    return length;
   }
 
   /** Visits the items under a node that pass the test along with all their ancestors. */

@@ -35,13 +35,7 @@ export class Shape {
   /** A shape of its own for one geometry, which may be empty. */
   static of(bytes: Uint8Array): Shape {
     const view = viewOf(bytes);
-    return new Shape().point(
-      view,
-      0,
-      bytes.length,
-      wkb.boxesOf(view, Int32Array.of(0), Int32Array.of(bytes.length)),
-      0,
-    );
+    return new Shape().point(view, 0, bytes.length, wkb.boxOf(view, 0), 0);
   }
 
   /** A box as the polygon, line or point that it is. */

@@ -2,7 +2,7 @@
 import type { Box } from './box.js';
 import type { PairMeasure, Surface } from './closest.js';
 
-const RADIUS = 6_371_008.8;
+export const RADIUS = 6_371_008.8;
 export const RADIANS = Math.PI / 180;
 /** Edges nearer than this many metres touch, as they may across 180° or at a pole. */
 export const TOUCHING = 1e-6;

@@ -66,10 +66,17 @@ export function writeRectangle(out: ByteWriter, xmin: number, ymin: number, xmax
   for (const value of [xmin, ymin, xmax, ymin, xmax, ymax, xmin, ymax, xmin, ymin]) out.f64(value);
 }
 
+export const openRingRefusal = (): BadValue => new BadValue('a ring is not closed: its last point is not its first');
+export const nestingRefusal = (): BadValue => new BadValue(`collections are nested more than ${LIMITS.nesting} deep`);
+
+export function shortPathRefusal(count: number, ring: boolean): BadValue {
+  return new BadValue(ring ? `a ring has ${count} points, and needs at least 4` : 'a line has only one point');
+}
+
 /** Checks the `count` vertices that were just written, as a line or as a ring. */
 export function checkPath(out: ByteWriter, count: number, dims: number, ring: boolean): void {
   if (!ring) {
-    if (count === 1) throw new BadValue('a line has only one point');
+    if (count === 1) throw shortPathRefusal(count, ring);
     return;
   }
   const { view, length } = out;
@@ -78,8 +85,8 @@ export function checkPath(out: ByteWriter, count: number, dims: number, ring: bo
   const last = length - stride;
   const same = (offset: number): boolean =>
     view.getFloat64(first + offset, true) === view.getFloat64(last + offset, true);
-  if (count > 0 && !(same(0) && same(8))) throw new BadValue('a ring is not closed: its last point is not its first');
-  if (count < 4) throw new BadValue(`a ring has ${count} points, and needs at least 4`);
+  if (count > 0 && !(same(0) && same(8))) throw openRingRefusal();
+  if (count < 4) throw shortPathRefusal(count, ring);
 }
 
 /** Ends a line or a ring whose vertices were written from `first` on, after a place for their count. */
@@ -90,7 +97,7 @@ export function endPath(out: ByteWriter, first: number, dims: number, ring: bool
 }
 
 export function checkNesting(depth: number): void {
-  if (depth > LIMITS.nesting) throw new BadValue(`collections are nested more than ${LIMITS.nesting} deep`);
+  if (depth > LIMITS.nesting) throw nestingRefusal();
 }
 
 /** Gets each point, line or ring: where its vertices start, how many there are, and the type that it belongs to. */
@@ -165,27 +172,12 @@ export function areWalkable(view: DataView, starts: Int32Array, sizes: Int32Arra
   return true;
 }
 
-/** The MBR of each geometry, as four numbers; NaNs where it is null (a negative size) or empty. */
-export function boxesOf(view: DataView, starts: Int32Array, sizes: Int32Array): Float64Array {
-  const boxes = newDoubles(starts.length * 4);
-  let slot = 0;
-  let stride = 0;
-  const extend: PathVisitor = (start, count) => extendBox(view, start, count, stride, boxes, slot);
-  for (let row = 0; row < starts.length; row++) {
-    const start = starts[row];
-    const at = row * 4;
-    if (sizes[row] === 21 && view.getUint8(start + 1) === POINT) {
-      boxes[at] = boxes[at + 2] = view.getFloat64(start + 5, true);
-      boxes[at + 1] = boxes[at + 3] = view.getFloat64(start + 13, true);
-      continue;
-    }
-    boxes[at] = boxes[at + 1] = boxes[at + 2] = boxes[at + 3] = Number.NaN;
-    if (sizes[row] < 0) continue;
-    slot = at;
-    stride = ordinatesOf(dimsAt(view, start)) * 8;
-    eachPath(view, start, extend);
-  }
-  return boxes;
+/** The MBR of one geometry; NaNs if it is empty. A column's `boxes` has those of many. */
+export function boxOf(view: DataView, start: number): Float64Array {
+  const box = newDoubles(4).fill(Number.NaN);
+  const stride = ordinatesOf(dimsAt(view, start)) * 8;
+  eachPath(view, start, (first, count) => extendBox(view, first, count, stride, box, 0));
+  return box;
 }
 
 /** Grows the box at `slot`, which may start as NaNs, around `count` vertices. */

@@ -17,7 +17,7 @@ export interface Memory {
   copyOf(bytes: ArrayLike<number>): Bytes;
   concat(parts: readonly Uint8Array[]): Bytes;
   compare(a: Uint8Array, b: Uint8Array): number;
-  encode(text: string, encoding: 'utf8' | 'latin1' | 'hex'): Bytes;
+  encode(text: string, encoding: 'utf8' | 'latin1' | 'hex' | 'base64'): Bytes;
   utf8Length(text: string): number;
   isUtf8(bytes: Uint8Array): boolean;
 }
@@ -47,9 +47,6 @@ export interface Codecs {
   crc32(data: Uint8Array | string, before?: number): number;
   /** In hexadecimal digits. */
   sha256(chunks: Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>): Promise<string>;
-  snappy(bytes: Uint8Array): Bytes;
-  /** It allocates whatever the bytes claim to expand to, so check that first. */
-  unsnappy(bytes: Uint8Array): Bytes;
   gunzip(bytes: Uint8Array, mostBytes: number): Bytes;
   unbrotli(bytes: Uint8Array, mostBytes: number): Bytes;
   /** The names are those of `DecompressionStream`. An error of the source passes through as it is. */

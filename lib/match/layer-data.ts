@@ -1,13 +1,13 @@
-// Lays rows out for a layer: their records in the order of a Hilbert curve, and an R-tree over them.
+// Gathers rows for a layer: their records as they come, and an R-tree over them.
 
-import { copyBytes, viewOf } from '../bytes.js';
-import { hilbertOrder } from '../geometry/hilbert.js';
+import { asBuffer, type Bytes } from '../bytes.js';
+import { GeoshardError } from '../errors.js';
 import { RTree } from '../geometry/rtree.js';
-import { IntList } from '../integers.js';
+import { formatBytes, LIMITS, MB } from '../limits.js';
 import { numberAt } from '../table/column.js';
-import type { PackedBatch } from '../table/records.js';
-import type { Field } from '../table/schema.js';
-import { asRead } from '../table/schema.js';
+import { unpack } from '../table/records.js';
+import { asRead, type Field } from '../table/schema.js';
+import { NODE_SIZE } from './candidates.js';
 
 /** The columns of a layer as they are packed, the geometry first. Without an ordinal, its rows are numbered in order. */
 export interface LayerSchema {
@@ -20,12 +20,13 @@ export interface LayerSchema {
 export interface LayerData extends LayerSchema {
   records: Uint8Array;
   starts: Int32Array;
+  /** The size of each row's geometry. */
+  sizes: Int32Array;
   boxes: Float64Array;
   /** Each row's ordinal. */
   numbers: Float64Array;
-  /** Over the rows that have an MBR, which `placed` lists if that is not all of them. */
+  /** Over the rows that have an MBR, if any has. */
   tree?: Uint8Array;
-  placed?: Int32Array;
 }
 
 export function layerSchema(fields: readonly Field[], geometry: string, ordinal: string | undefined): LayerSchema {
@@ -33,75 +34,75 @@ export function layerSchema(fields: readonly Field[], geometry: string, ordinal:
   return { fields: fields.toSorted((a, b) => rank(a) - rank(b)).map(asRead), geometry, ordinal };
 }
 
-function concatenated(lists: readonly Float64Array[], length: number): Float64Array {
-  const all = new Float64Array(length);
-  let at = 0;
-  for (const list of lists) {
-    all.set(list, at);
-    at += list.length;
-  }
-  return all;
-}
+type Part = Pick<LayerData, 'starts' | 'sizes' | 'boxes' | 'numbers'>;
 
-const recordSize = ({ records, starts }: PackedBatch, row: number): number =>
-  (row + 1 < starts.length ? starts[row + 1] : records.length) - starts[row];
+/** Does all that it can as each piece comes, which is while other threads read the next. */
+export class LayerBuilder {
+  private records: Bytes;
+  private size = 0;
+  private rows = 0;
+  private readonly parts: Part[] = [];
 
-/** Where each row goes, and where the record of each place starts. */
-function layOut(parts: readonly PackedBatch[], order: Int32Array, starts: Int32Array): [Int32Array, bytes: number] {
-  const places = new Int32Array(order.length);
-  for (let place = 0; place < order.length; place++) places[order[place]] = place;
-  let [next, bytes] = [0, 0];
-  for (const part of parts) for (let row = 0; row < part.length; row++) starts[places[next++]] = recordSize(part, row);
-  for (let place = 0; place < starts.length; place++) {
-    const size = starts[place];
-    starts[place] = bytes;
-    bytes += size;
+  /** `name` is for a message. Memory that is never written to costs nothing, so `expected` bytes should err on the high side. */
+  constructor(
+    private readonly schema: LayerSchema,
+    private readonly shared: boolean,
+    private readonly name: string,
+    expected = MB,
+  ) {
+    this.records = asBuffer(new Uint8Array(this.memory(Math.min(expected, LIMITS.residentBytes))));
   }
-  return [places, bytes];
-}
 
-/** Copies the rows of a part, the first of which is row `first` of them all, to their places. */
-function moveRows(part: PackedBatch, first: number, places: Int32Array, layer: LayerData): void {
-  const { starts, boxes, numbers } = layer;
-  const own = layer.ordinal === undefined ? undefined : part.column(layer.ordinal);
-  const [from, to, given] = [viewOf(part.records), viewOf(layer.records), part.column(layer.geometry).boxes];
-  for (let row = 0; row < part.length; row++) {
-    const place = places[first + row];
-    copyBytes(from, part.starts[row], recordSize(part, row), to, starts[place]);
-    for (let side = 0; side < 4; side++) boxes[place * 4 + side] = given[row * 4 + side];
-    numbers[place] = own ? numberAt(own, row) : first + row;
+  private memory(bytes: number): ArrayBuffer {
+    return new (this.shared ? SharedArrayBuffer : ArrayBuffer)(bytes) as ArrayBuffer;
   }
-}
 
-export async function indexRecords(
-  parts: readonly PackedBatch[],
-  schema: LayerSchema,
-  shared: boolean,
-  breathe: () => Promise<void>,
-): Promise<LayerData> {
-  const memory = (bytes: number): ArrayBuffer => new (shared ? SharedArrayBuffer : ArrayBuffer)(bytes) as ArrayBuffer;
-  const rows = parts.reduce((sum, { length }) => sum + length, 0);
-  // Neighbours on the map become neighbours in memory, so the candidates for one shape share their cache lines.
-  const order = hilbertOrder(
-    concatenated(
-      parts.map((part) => part.column(schema.geometry).boxes),
-      rows * 4,
-    ),
-  );
-  const starts = new Int32Array(memory(rows * 4));
-  const [places, bytes] = layOut(parts, order, starts);
-  const [boxes, numbers] = [new Float64Array(memory(rows * 32)), new Float64Array(memory(rows * 8))];
-  const layer = { ...schema, records: new Uint8Array(memory(bytes)), starts, boxes, numbers };
-  let first = 0;
-  for (const part of parts) {
-    await breathe();
-    moveRows(part, first, places, layer);
-    first += part.length;
+  add(records: Uint8Array, rows: number): void {
+    const { fields, geometry, ordinal } = this.schema;
+    // Shared memory is copied to a word at a time only if both sides are aligned alike.
+    const base = Math.ceil(this.size / 8) * 8;
+    this.reserve(base + records.length);
+    this.records.set(records, base);
+    const batch = unpack(records, rows, fields);
+    const { sizes, boxes } = batch.column(geometry);
+    const own = ordinal === undefined ? undefined : batch.column(ordinal);
+    const [starts, numbers] = [batch.starts, new Float64Array(rows)];
+    for (let row = 0; row < rows; row++) {
+      starts[row] += base;
+      numbers[row] = own ? numberAt(own, row) : this.rows + row;
+    }
+    this.parts.push({ starts, sizes: sizes.slice(), boxes, numbers });
+    this.size = base + records.length;
+    this.rows += rows;
   }
-  const withMbr = new IntList(rows);
-  for (let row = 0; row < rows; row++) if (!Number.isNaN(boxes[row * 4])) withMbr.push(row);
-  const placed = withMbr.length < rows ? withMbr.drain() : undefined;
-  const items = placed ? boxes.filter((side) => !Number.isNaN(side)) : boxes;
-  const tree = items.length > 0 ? RTree.build(items, { shared, nodeSize: 8 }).bytes : undefined;
-  return { ...layer, tree, placed };
+
+  private reserve(size: number): void {
+    if (size <= this.records.length) return;
+    if (size > LIMITS.residentBytes) {
+      const finding = `${this.name} is over the ${formatBytes(LIMITS.residentBytes)} that can be held in memory`;
+      throw new GeoshardError('unsupported', `${finding}. A join can use --strategy partitioned.`);
+    }
+    const larger = asBuffer(new Uint8Array(this.memory(Math.min(size * 3, LIMITS.residentBytes))));
+    larger.set(this.records.subarray(0, this.size));
+    this.records = larger;
+  }
+
+  finish(): LayerData {
+    const { rows, shared } = this;
+    const all: Part = {
+      starts: new Int32Array(this.memory(rows * 4)),
+      sizes: new Int32Array(this.memory(rows * 4)),
+      boxes: new Float64Array(this.memory(rows * 32)),
+      numbers: new Float64Array(this.memory(rows * 8)),
+    };
+    let first = 0;
+    for (const part of this.parts.splice(0)) {
+      for (const name of ['starts', 'sizes', 'numbers'] as const) all[name].set(part[name], first);
+      all.boxes.set(part.boxes, first * 4);
+      first += part.starts.length;
+    }
+    const isPlaced = all.boxes.some((side) => !Number.isNaN(side));
+    const tree = isPlaced ? RTree.build(all.boxes, { shared, nodeSize: NODE_SIZE }).bytes : undefined;
+    return { ...this.schema, ...all, records: this.records.subarray(0, this.size), tree };
+  }
 }

@@ -1,7 +1,7 @@
 // The spatial matcher finds the rows of a layer, a set of rows in memory, that stand in a relation to one shape after
-// another. It gets candidates from the cheapest index that serves: for a point, a tree of cells that grows where points
-// fall; for other shapes, the layer's R-tree, searched for many shapes at once; for distances, a best-first walk of it.
-// An index only picks candidates. One exact test decides.
+// another. Kernels find the candidates for many shapes at once, and settle those that are far from any border. One exact
+// test decides the rest. A shape with a crowd of candidates goes through the layer's R-tree here instead, where the
+// search can be steered past those that do not matter.
 
 import { BadValue, GeoshardError } from '../errors.js';
 import type { Box } from '../geometry/box.js';
@@ -15,9 +15,8 @@ import { Shape } from '../geometry/shape.js';
 import { POINT, typeAt } from '../geometry/wkb.js';
 import { IntList } from '../integers.js';
 import type { Column } from '../table/column.js';
-import { BorderCells } from './border-cells.js';
+import { Candidates } from './candidates.js';
 import type { Layer } from './layer.js';
-import { LookAhead } from './look-ahead.js';
 import { Measurer } from './measurer.js';
 import type { Unsettled } from './unsettled.js';
 
@@ -52,12 +51,12 @@ export class Matcher {
   private readonly metric: Metric | undefined;
   private readonly measurer: Measurer | undefined;
   private readonly insideMatches: boolean;
+  private readonly onlyIntersects: boolean;
   private readonly candidates = new IntList();
   private readonly shape = new Shape();
-  private borders: BorderCells | undefined;
+  private ownFinder: Candidates | undefined;
   private inOrder: BestFirst | undefined;
   private readonly box: Box = [0, 0, 0, 0];
-  private ahead: LookAhead | undefined;
 
   constructor(
     readonly layer: Layer,
@@ -67,6 +66,14 @@ export class Matcher {
     this.measurer = this.metric && layer.tree && new Measurer(layer, layer.tree, this.metric, this);
     this.within = relation.within ?? Infinity;
     this.insideMatches = holdsInside(relation);
+    this.onlyIntersects = relation.predicate === 'intersects';
+  }
+
+  /** Undefined if no row of the layer has an MBR. */
+  get finder(): Candidates | undefined {
+    const { tree, geometries, boxes } = this.layer;
+    this.ownFinder ??= tree && new Candidates(tree, geometries, boxes);
+    return this.ownFinder;
   }
 
   /** Must be awaited before the first match. */
@@ -87,23 +94,15 @@ export class Matcher {
 
   /** Matches one row of a batch. With `unsettled`, it may leave out the layer's rows that are settled. */
   match(geometries: Column, boxes: Float64Array, row: number, wanted: Wanted = 'all', unsettled?: Unsettled): void {
-    const { layer, rows, candidates, measurer } = this;
-    const { tree } = layer;
+    const { layer, rows, candidates, measurer, finder } = this;
     rows.length = candidates.length = 0;
-    const x = boxes[row * 4];
-    const y = boxes[row * 4 + 1];
-    if (Number.isNaN(x) || !tree) return;
-    const { view, starts, sizes } = geometries;
-    const isPoint = typeAt(view, starts[row]) === POINT;
+    if (Number.isNaN(boxes[row * 4]) || !finder) return;
     const most = (wanted === 'all' && !unsettled) || this.relation.nearest !== undefined ? UNLIMITED : CROWD;
-    if (measurer) measurer.measure(geometries, boxes, row, isPoint, wanted === 'any' ? 2 : most);
+    if (measurer) measurer.measure(finder, geometries, boxes, row, most, wanted === 'any' ? 2 : most);
     else {
-      if (!isPoint) {
-        this.ahead ??= new LookAhead(layer, tree);
-        this.ahead.search(boxes, row, candidates, most);
-      } else if (!this.locateFromCell(tree, x, y)) layer.search(x, y, x, y, candidates, most);
+      this.listCandidates(finder, geometries, boxes, row, most);
       if (candidates.length === 0) return;
-      this.shape.point(view, starts[row], sizes[row], boxes, row);
+      this.shape.point(geometries.view, geometries.starts[row], geometries.sizes[row], boxes, row);
       if (candidates.length > 2) this.shape.prepare();
     }
     if ((measurer ? rows : candidates).length < most) {
@@ -113,7 +112,25 @@ export class Matcher {
     for (let side = 0; side < 4; side++) this.box[side] = boxes[row * 4 + side];
     rows.length = candidates.length = 0;
     if (unsettled) this.matchUnsettled(unsettled);
-    else this.matchLowest(tree);
+    else this.matchLowest(layer.tree as RTree);
+  }
+
+  /** Adds the rows that are known to match, and lists those that have yet to be tested. It may stop at `most`. */
+  private listCandidates(finder: Candidates, geometries: Column, boxes: Float64Array, row: number, most: number): void {
+    const { rows, candidates } = this;
+    if (!finder.has(boxes, row)) finder.meeting(boxes, row, most, geometries);
+    const { ints } = finder;
+    const end = finder.end(row);
+    let at = finder.start(row);
+    if (end < at)
+      this.layer.search(boxes[row * 4], boxes[row * 4 + 1], boxes[row * 4 + 2], boxes[row * 4 + 3], candidates, most);
+    for (; at < end; at++) {
+      if (ints[at] < 0) candidates.push(~ints[at]);
+      // Any other predicate of a shape is for GEOS to judge, even there, since the shape may be invalid.
+      else if (!this.onlyIntersects && typeAt(geometries.view, geometries.starts[row]) !== POINT)
+        candidates.push(ints[at]);
+      else if (this.insideMatches && this.admits(ints[at])) rows.push(ints[at]);
+    }
   }
 
   /** Tests the candidates in the order of their numbers, until two match. */
@@ -122,7 +139,7 @@ export class Matcher {
     this.inOrder ??= new BestFirst(tree, metricOf(1), this.box, layer.lowestNumbers);
     this.inOrder.restart();
     for (let item = this.inOrder.next(0); item >= 0; item = this.inOrder.next(0)) {
-      if (this.related(layer.rowOf(item)) && rows.push(layer.rowOf(item)) === 2) return;
+      if (this.related(item) && rows.push(item) === 2) return;
     }
   }
 
@@ -135,19 +152,6 @@ export class Matcher {
       for (const row of new Set(candidates.drain())) candidates.push(row);
     }
     this.testCandidates(UNLIMITED);
-  }
-
-  /** Settles what the point's cell can, and leaves the rest as candidates. */
-  private locateFromCell(tree: RTree, x: number, y: number): boolean {
-    const { rows } = this;
-    this.borders ??= new BorderCells(this.layer, tree);
-    if (!this.borders.find(x, y, rows, this.candidates)) return false;
-    if (!this.insideMatches) rows.length = 0;
-    if (this.excluded < 0) return true;
-    const inside = rows.length;
-    rows.length = 0;
-    for (let i = 0; i < inside; i++) if (this.admits(rows.items[i])) rows.push(rows.items[i]);
-    return true;
   }
 
   admits(row: number): boolean {

@@ -1,16 +1,16 @@
 // The rows of a layer that are nearest to a shape, or within some distance of it.
 
 import type { Box } from '../geometry/box.js';
-import type { Metric } from '../geometry/metric.js';
+import type { Metric, MetricSpec } from '../geometry/metric.js';
 import { BestFirst } from '../geometry/nearest.js';
 import type { Relation } from '../geometry/relation.js';
 import type { RTree } from '../geometry/rtree.js';
 import { Shape } from '../geometry/shape.js';
 import { Heap } from '../heap.js';
-import { IntList } from '../integers.js';
+import type { IntList } from '../integers.js';
 import type { Column } from '../table/column.js';
+import type { Candidates } from './candidates.js';
 import type { Layer } from './layer.js';
-import { NeighbourCells } from './neighbour-cells.js';
 
 /** What is asked, which may change from shape to shape, and where the answer goes. */
 export interface Matches {
@@ -22,43 +22,53 @@ export interface Matches {
   readonly distances: number[];
 }
 
-/** For more than this many nearest rows, cells would be too coarse to help. */
-const MOST_NEIGHBOURS = 16;
+/** Where there are this many more candidates than are wanted, their boxes say too little, and exact distances must steer. */
+const MOST_SPARE = 64;
 
 export class Measurer {
   private readonly shape = new Shape();
   private readonly box: Box = [0, 0, 0, 0];
-  private readonly candidates = new IntList();
-  private readonly walk: BestFirst;
+  /** The row that is being measured. Its column is forgotten once `shape` points at it. */
+  private geometries: Column | undefined;
+  private boxes: Float64Array = new Float64Array(0);
+  private row = 0;
+  private walk: BestFirst | undefined;
   /** The nearest rows so far. Their distances and numbers are negated, so that the one to drop next is on top. */
   private readonly best = new Heap();
-  /** Null if the layer can have none. */
-  private neighbours: NeighbourCells | null | undefined;
-  private onlyPoints = false;
 
   constructor(
     private readonly layer: Layer,
     private readonly tree: RTree,
     private readonly metric: Metric,
     private readonly matches: Matches,
-  ) {
-    this.walk = new BestFirst(tree, metric, this.box, layer.lowestNumbers);
-  }
+  ) {}
 
-  /** Adds the matches of a row that has an MBR. It may stop at `enough`. */
-  measure({ view, starts, sizes }: Column, boxes: Float64Array, row: number, isPoint: boolean, enough: number): void {
-    const listed = isPoint && this.listCandidates(boxes[row * 4], boxes[row * 4 + 1]);
-    if (listed && this.onlyPoints && this.matches.relation.nearest === 1) {
-      this.pickPoint(boxes[row * 4], boxes[row * 4 + 1]);
-    } else if (listed && this.onlyPoints) this.rankPoints(boxes[row * 4], boxes[row * 4 + 1]);
+  /** Adds the matches of a row that has an MBR. It looks at `most` candidates by their boxes, and may stop at `enough`. */
+  measure(
+    finder: Candidates,
+    geometries: Column,
+    boxes: Float64Array,
+    row: number,
+    most: number,
+    enough: number,
+  ): void {
+    const { matches, best, box } = this;
+    const { rows, distances, relation } = matches;
+    if (!finder.has(boxes, row)) this.search(finder, boxes, row, most);
+    const start = finder.start(row);
+    const end = finder.end(row);
+    for (let side = 0; side < 4; side++) box[side] = boxes[row * 4 + side];
+    this.geometries = geometries;
+    this.boxes = boxes;
+    this.row = row;
+    if (end < start) this.fromTree(enough);
     else {
-      for (let side = 0; side < 4; side++) this.box[side] = boxes[row * 4 + side];
-      this.shape.point(view, starts[row], sizes[row], boxes, row);
-      if (listed) this.rankShapes();
-      else this.fromTree(enough);
+      // A lone candidate needs no ranking.
+      const nearest = end === start + 1 ? undefined : relation.nearest;
+      for (let at = start, bound = matches.within; at < end && rows.length < enough; at++) {
+        bound = this.consider(finder.ints[at], bound, nearest);
+      }
     }
-    const { best } = this;
-    const { rows, distances } = this.matches;
     while (rows.length < best.length) distances[rows.push(0) - 1] = 0;
     while (best.length > 0) {
       distances[best.length - 1] = -best.keys[0];
@@ -66,91 +76,56 @@ export class Measurer {
     }
   }
 
-  /** Lists the rows that can be nearest to a point, if its cell can tell. */
-  private listCandidates(x: number, y: number): boolean {
-    const { layer, tree, metric, candidates, matches } = this;
-    const { nearest = Infinity } = matches.relation;
-    if (nearest > MOST_NEIGHBOURS || this.neighbours === null) return false;
-    const count = nearest + +(matches.excluded >= 0);
-    if (!this.neighbours || this.neighbours.count < count) {
-      this.onlyPoints = layer.hasOnlyPoints;
-      // Cells rest on the triangle inequality, which distances to edges on the sphere hold only nearly.
-      const exact = this.onlyPoints || matches.relation.metric !== 'sphere';
-      this.neighbours = exact ? new NeighbourCells(layer, tree, metric, count) : null;
-    }
-    candidates.length = 0;
-    return this.neighbours?.find(x, y, candidates) ?? false;
-  }
-
-  /** The one nearest needs no heap. */
-  private pickPoint(x: number, y: number): void {
-    const { layer, metric, candidates, matches } = this;
-    const { boxes, numbers } = layer;
-    let bound = matches.within;
-    let nearest = -1;
-    for (let i = 0; i < candidates.length; i++) {
-      const row = candidates.items[i];
-      const distance = metric.points(x, y, boxes[row * 4], boxes[row * 4 + 1]);
-      if (!(distance <= bound) || !matches.admits(row)) continue;
-      if (distance < bound || nearest < 0 || numbers[row] < numbers[nearest]) nearest = row;
-      bound = distance;
-    }
-    if (nearest >= 0) matches.distances[matches.rows.push(nearest) - 1] = bound;
-  }
-
-  private rankPoints(x: number, y: number): void {
-    const { layer, metric, candidates, matches } = this;
-    const nearest = matches.relation.nearest as number;
-    let bound = matches.within;
-    for (let i = 0; i < candidates.length; i++) {
-      const row = candidates.items[i];
-      const distance = metric.points(x, y, layer.boxes[row * 4], layer.boxes[row * 4 + 1]);
-      if (distance <= bound && matches.admits(row)) bound = this.rank(row, distance, nearest);
+  private search(finder: Candidates, boxes: Float64Array, row: number, most: number): void {
+    const { relation, excluded } = this.matches;
+    const metric = relation.metric as MetricSpec;
+    if (relation.nearest === undefined)
+      finder.near(boxes, row, most, { metric, count: 0, within: this.matches.within });
+    else {
+      // The bound of the row at hand may be tighter than those of the rows that follow.
+      const count = relation.nearest + +(excluded >= 0);
+      finder.near(boxes, row, count * 4 + MOST_SPARE, { metric, count, within: relation.within ?? Infinity });
     }
   }
 
-  private rankShapes(): void {
-    const { layer, metric, candidates, matches, box } = this;
-    const { boxes } = layer;
-    let bound = matches.within;
-    for (let i = 0; i < candidates.length; i++) {
-      const row = candidates.items[i];
-      const gap = metric.gap(box, boxes[row * 4], boxes[row * 4 + 1], boxes[row * 4 + 2], boxes[row * 4 + 3]);
-      if (gap > bound || !matches.admits(row)) continue;
-      const distance = this.distanceTo(row, bound);
-      if (distance <= bound) bound = this.rank(row, distance, matches.relation.nearest as number);
-    }
+  /** Keeps a row if it is within the bound, or offers it to the `nearest`. Returns the bound for the next. */
+  private consider(row: number, bound: number, nearest: number | undefined): number {
+    const { matches } = this;
+    if (!matches.admits(row)) return bound;
+    const distance = this.distanceTo(row, bound);
+    if (!(distance <= bound)) return bound;
+    if (nearest !== undefined) return this.rank(row, distance, nearest);
+    matches.distances[matches.rows.push(row) - 1] = distance;
+    return bound;
   }
 
-  /** From the last shape that was measured, unless that was a point among points. */
+  /** The shape that is being measured. Between points it is never needed. */
+  private ownShape(): Shape {
+    const { geometries, shape, row } = this;
+    if (!geometries) return shape;
+    this.geometries = undefined;
+    return shape.point(geometries.view, geometries.starts[row], geometries.sizes[row], this.boxes, row);
+  }
+
+  /** From the last shape that was measured. */
   distanceTo(row: number, bound: number): number {
     const { box, layer, metric } = this;
     const [x, y] = [layer.boxes[row * 4], layer.boxes[row * 4 + 1]];
     const bothPoints =
       box[0] === box[2] && box[1] === box[3] && x === layer.boxes[row * 4 + 2] && y === layer.boxes[row * 4 + 3];
-    return bothPoints ? metric.points(box[0], box[1], x, y) : metric.between(this.shape, layer.shape(row), bound);
+    return bothPoints ? metric.points(box[0], box[1], x, y) : metric.between(this.ownShape(), layer.shape(row), bound);
   }
 
   /** Best first, with a bound that shrinks to the distance of the last row that would be kept. */
   private fromTree(enough: number): void {
-    const { layer, walk, matches } = this;
-    const { rows, distances } = matches;
-    const { nearest } = matches.relation;
+    const { matches } = this;
+    this.walk ??= new BestFirst(this.tree, this.metric, this.box, this.layer.lowestNumbers);
+    const { walk } = this;
     walk.restart();
-    this.shape.prepare();
-    let bound = matches.within;
-    for (let item = walk.next(bound); item >= 0; item = walk.next(bound, this.outranked)) {
-      const row = layer.rowOf(item);
-      if (!matches.admits(row)) continue;
-      const distance = this.distanceTo(row, bound);
-      if (distance > bound) continue;
-      if (nearest !== undefined) {
-        bound = this.rank(row, distance, nearest);
-        continue;
-      }
-      distances[rows.length] = distance;
-      rows.push(row);
-      if (rows.length >= enough) return;
+    this.ownShape().prepare();
+    for (let bound = matches.within, row = walk.next(bound); row >= 0; row = walk.next(bound, this.outranked)) {
+      bound = this.consider(row, bound, matches.relation.nearest);
+      if (matches.rows.length >= enough) return;
     }
   }
 
@@ -167,7 +142,7 @@ export class Measurer {
     if (boxes[node * 4] < boxes[node * 4 + 2] || boxes[node * 4 + 1] < boxes[node * 4 + 3]) return false;
     let item = node;
     while (item >= tree.items) item = tree.firstChild(item);
-    return this.distanceTo(layer.rowOf(tree.indices[item]), bound) >= bound;
+    return this.distanceTo(tree.indices[item], bound) >= bound;
   };
 
   /** Offers a row to the `count` nearest, and returns the distance that the next must match. Ties go to the lower `_row`. */

@@ -25,7 +25,7 @@ export class Unsettled {
     const at = node ?? tree.root;
     if (ceilings[at] <= this.number || !meetsAt(tree.boxes as Float64Array, at, box)) return;
     if (at < tree.items) {
-      const row = this.layer.rowOf(tree.indices[at]);
+      const row = tree.indices[at];
       ceilings[at] = this.limitOf(row);
       if (ceilings[at] > this.number) found.push(row);
       return;

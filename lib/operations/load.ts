@@ -11,6 +11,7 @@ import { Layer } from '../match/layer.js';
 import { layerSchema } from '../match/layer-data.js';
 import { Matcher } from '../match/matcher.js';
 import { select } from '../plan/plan.js';
+import { estimateBytes } from '../plan/rules/build-sides.js';
 import { Column } from '../table/column.js';
 import { type Feature, type FeatureOptions, featureMaker } from '../table/features.js';
 import { type Field, findField, freeName, GEOMETRY, namesOf, ROW } from '../table/schema.js';
@@ -127,7 +128,13 @@ export function load(source: SourceLike, loadOptions: LoadOptions = {}): Promise
     const fields = options.columns?.map((name) => findField(all, name)) ?? all.slice(0, view.columns.length);
     const held = [geometryOf(view), ROW, ...fields.filter(({ name }) => name !== GEOMETRY.name && name !== ROW.name)];
     const schema = layerSchema(held, GEOMETRY.name, ROW.name);
-    const data = await loadLayer(run, compile(run, select(view.plan, held)), schema, view.name);
+    const data = await loadLayer(
+      run,
+      compile(run, select(view.plan, held)),
+      schema,
+      view.name,
+      estimateBytes(view.plan),
+    );
     return new ResidentIndex(new Layer(data), fields, { name: view.name, crs: crsOfView(view) }, options);
   });
 }

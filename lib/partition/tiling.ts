@@ -1,25 +1,16 @@
 import { GeoshardError } from '../errors.js';
-import { type Box, middle } from '../geometry/box.js';
-import { hilbertIn } from '../geometry/hilbert.js';
 import type { IntList } from '../integers.js';
+import { scratch } from '../kernels/workspace.js';
 import { LIMITS } from '../limits.js';
 import type { Cell, CurveCuts, Cuts } from './partitioner.js';
 
-interface Node {
-  /** 0 for x, 1 for y. */
-  axis: number;
-  at: Float64Array;
-  /** A number is a cell. */
-  parts: (Node | number)[];
-}
-
-/** How many cuts are at or below the value. */
-export function partOf(at: Float64Array, value: number): number {
+/** How many cuts are at or below the value, of all or of `count` from `first` on. */
+export function partOf(at: Float64Array, value: number, first = 0, count: number = at.length): number {
   let low = 0;
-  for (let span = at.length; span > 0; ) {
+  for (let span = count; span > 0; ) {
     const half = span >> 1;
     // Arithmetic in place of a branch: rows come in no order, so it would be mispredicted half the time.
-    low += (span - half) * +(at[low + half] <= value);
+    low += (span - half) * +(at[first + low + half] <= value);
     span = half;
   }
   return low;
@@ -28,16 +19,23 @@ export function partOf(at: Float64Array, value: number): number {
 /** Finds the cells of a shape. Cells are numbered depth first, from 0. */
 export class Tiling {
   readonly cells: Cell[] = [];
-  private readonly root: Node | number;
-  private readonly frame: Box | undefined;
+  /**
+   * The root's place, then the nodes. A node is its axis (0 for x), its number of cuts, the cuts, and the place of each
+   * part between them. A negative place is the complement of a cell's number.
+   */
+  private readonly tree: Float64Array;
+  private readonly frame: Float64Array | undefined;
 
   constructor(cuts: Cuts | CurveCuts) {
-    this.frame = cuts?.axis === 'hilbert' ? cuts.frame : undefined;
-    this.root = this.build(cuts?.axis === 'hilbert' ? { axis: 'x', at: cuts.at } : cuts, [null, null, null, null], 0);
+    const tree = [0];
+    this.frame = cuts?.axis === 'hilbert' ? Float64Array.from(cuts.frame) : undefined;
+    const straight = cuts?.axis === 'hilbert' ? { axis: 'x' as const, at: cuts.at } : cuts;
+    tree[0] = this.build(straight, [null, null, null, null], 0, tree);
+    this.tree = Float64Array.from(tree);
   }
 
-  private build(cuts: Cuts, cell: Cell, depth: number): Node | number {
-    if (!cuts) return this.cells.push(cell) - 1;
+  private build(cuts: Cuts, cell: Cell, depth: number, tree: number[]): number {
+    if (!cuts) return ~(this.cells.push(cell) - 1);
     const axis = ['x', 'y'].indexOf(cuts.axis);
     const bounds = [cell[axis], ...(Array.isArray(cuts.at) ? cuts.at : [Number.NaN]), cell[axis + 2]];
     const ascending = bounds.slice(1).every((high, i) => (bounds[i] ?? -Infinity) < (high ?? Infinity));
@@ -47,30 +45,34 @@ export class Tiling {
     }
     const parts = bounds.slice(1).map((high, i) => {
       const part = cell.with(axis, bounds[i]).with(axis + 2, high) as Cell;
-      return this.build(cuts.parts?.[i] ?? null, part, depth + 1);
+      return this.build(cuts.parts?.[i] ?? null, part, depth + 1, tree);
     });
-    return { axis, at: Float64Array.from(cuts.at), parts };
+    const place = tree.length;
+    for (const list of [[axis, cuts.at.length], cuts.at, parts]) for (const item of list) tree.push(item);
+    return place;
   }
 
-  /** The cell that holds the centre of `boxes[row]`. */
-  home(boxes: Float64Array, row: number): number {
-    let x = middle(boxes[row * 4], boxes[row * 4 + 2]);
-    const y = middle(boxes[row * 4 + 1], boxes[row * 4 + 3]);
-    if (this.frame) x = hilbertIn(this.frame, x, y);
-    let node = this.root;
-    while (typeof node !== 'number') node = node.parts[partOf(node.at, node.axis === 0 ? x : y)];
-    return node;
+  /** For each box, the cell that holds its centre. One that is NaN gets the number after the last cell's. */
+  homes(boxes: Float64Array): Int32Array {
+    const { tree, frame, cells } = this;
+    const count = boxes.length / 4;
+    return scratch((space) => {
+      const curve = frame ? space.put(frame) : 0;
+      return space.ints(space.run.findHomes(space.put(boxes), count, space.put(tree), curve, cells.length), count);
+    });
   }
 
   /** Adds every cell that `boxes[row]` meets to `found`. */
-  meeting(boxes: Float64Array, row: number, found: IntList, node: Node | number = this.root): void {
-    if (typeof node === 'number') {
-      found.push(node);
+  meeting(boxes: Float64Array, row: number, found: IntList, node: number = this.tree[0]): void {
+    if (node < 0) {
+      found.push(~node);
       return;
     }
-    const last = partOf(node.at, boxes[row * 4 + node.axis + 2]);
-    for (let part = partOf(node.at, boxes[row * 4 + node.axis]); part <= last; part++) {
-      this.meeting(boxes, row, found, node.parts[part]);
+    const { tree } = this;
+    const [axis, count, cuts] = [tree[node], tree[node + 1], node + 2];
+    const last = partOf(tree, boxes[row * 4 + axis + 2], cuts, count);
+    for (let part = partOf(tree, boxes[row * 4 + axis], cuts, count); part <= last; part++) {
+      this.meeting(boxes, row, found, tree[cuts + count + part]);
     }
   }
 }

@@ -1,3 +1,4 @@
+import type { Bytes } from '../bytes.js';
 import { GeoshardError } from '../errors.js';
 import { borrow } from '../memory.js';
 import { mapAtOnce } from '../storage/at-once.js';
@@ -51,8 +52,14 @@ export function piecesOf(group: Group, limit: number): Group[] {
 }
 
 /** The rows lie in borrowed memory, which the caller may give back. */
-export async function readGroup({ files, starts, sizes, rows }: Group, fields: readonly Field[]): Promise<PackedBatch> {
-  const records = borrow(sum(sizes)).subarray(0, sum(sizes));
+export async function readGroup(group: Group, fields: readonly Field[]): Promise<PackedBatch> {
+  const records = borrow(sum(group.sizes)).subarray(0, sum(group.sizes));
+  await readRecords(group, records);
+  return unpack(records, sum(group.rows), fields);
+}
+
+/** Fills memory of the group's size with its records. */
+export async function readRecords({ files, starts, sizes }: Group, records: Bytes): Promise<void> {
   let end = 0;
   const runs = sizes.map((size, run) => {
     end += size;
@@ -65,5 +72,4 @@ export async function readGroup({ files, starts, sizes, rows }: Group, fields: r
       throw new GeoshardError('io', `The temporary file ${shown(files[run])} is cut short.`);
     if (bytes.buffer !== place.buffer) place.set(bytes);
   });
-  return unpack(records, sum(rows), fields);
 }

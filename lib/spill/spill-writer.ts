@@ -1,11 +1,13 @@
 // A spill file is packed records, grouped by an integer key. What lies where is returned, not stored.
-import { type Bytes, ByteWriter, viewOf } from '../bytes.js';
+
+import { ByteWriter } from '../bytes.js';
+import { scratch as inScratch } from '../kernels/workspace.js';
 import { KB, MB } from '../limits.js';
 import { borrow, giveBack } from '../memory.js';
 import { storageOf } from '../storage/files.js';
 import { type Scratch, scratchFile } from '../storage/scratch.js';
 import type { Batch } from '../table/batch.js';
-import { columnsOf, placeRecords, recordSizes } from '../table/records.js';
+import { columnsOf } from '../table/records.js';
 import type { Field } from '../table/schema.js';
 
 export interface Spill {
@@ -15,16 +17,20 @@ export interface Spill {
   rows: Int32Array;
 }
 
+/** Of a batch that is held from `base` on: where each key's records start, and then where the last end. */
+interface Edges {
+  base: number;
+  edges: Int32Array;
+}
+
 const SPILL_BYTES = 24 * MB;
 const WRITE_BYTES = 512 * KB;
 
 /** Each batch is packed as it comes, while it is in the cache, and grouped by key. A spill interleaves those groups. */
 export class SpillWriter {
   private readonly spills: Spill[] = [];
-  private held: Bytes | undefined;
-  private heldBytes = 0;
-  /** For each batch that is held: where each key's records start, and then where the last end. */
-  private edges: Int32Array[] = [];
+  private held: ByteWriter | undefined;
+  private edges: Edges[] = [];
   private rows: Int32Array;
 
   constructor(
@@ -37,18 +43,23 @@ export class SpillWriter {
 
   /** Adds rows, each under its key. */
   async add(batch: Batch, keys: Int32Array): Promise<void> {
+    const { keyCount } = this;
     const columns = columnsOf(batch, this.fields);
-    const sizes = recordSizes(columns, batch.length);
-    const edges = edgesOf(keys, sizes, this.keyCount);
-    const total = edges[this.keyCount];
-    const crowded = this.edges.length * edges.byteLength > SPILL_BYTES;
-    if (this.held && (this.heldBytes + total > this.held.length || crowded)) await this.flush(this.held);
-    this.held ??= borrow(Math.max(SPILL_BYTES, total));
-    for (let key = 0; key < edges.length; key++) edges[key] += this.heldBytes;
-    toPositions(sizes, keys, edges.slice(), this.rows);
-    placeRecords(columns, sizes, viewOf(this.held));
-    this.edges.push(edges);
-    this.heldBytes += total;
+    // A batch that may not fit is guessed to be like the others. If it is larger, the buffer grows.
+    const [batches, bytes] = [this.edges.length, this.held?.length ?? 0];
+    const full = bytes + (1.5 * bytes) / batches > SPILL_BYTES || batches * keyCount * 4 > SPILL_BYTES;
+    if (this.held && full) await this.flush(this.held);
+    this.held ??= new ByteWriter(borrow(SPILL_BYTES));
+    const { held } = this;
+    inScratch((space) => {
+      const [table, keysAt, counts] = [space.putColumns(columns), space.put(keys), space.put(this.rows)];
+      const edgesAt = space.allocate((keyCount + 1) * 4);
+      const records = space.run.packByKey(table, columns.length, batch.length, keysAt, keyCount, edgesAt, counts);
+      const edges = space.ints(edgesAt, keyCount + 1);
+      this.rows.set(space.now.ints.subarray(counts / 4, counts / 4 + keyCount));
+      this.edges.push({ base: held.length, edges });
+      held.append(space.peek(records, edges[keyCount]));
+    });
   }
 
   async finish(): Promise<Spill[]> {
@@ -56,41 +67,23 @@ export class SpillWriter {
     return this.spills;
   }
 
-  private async flush(held: Bytes): Promise<void> {
+  private async flush(held: ByteWriter): Promise<void> {
     const spill = { file: scratchFile(this.scratch), bytes: new Int32Array(this.keyCount), rows: this.rows };
-    await storageOf(spill.file).write(spill.file, byKey(viewOf(held), this.edges, spill.bytes));
+    await storageOf(spill.file).write(spill.file, byKey(held.view, this.edges, spill.bytes));
     this.spills.push(spill);
-    giveBack(held);
+    giveBack(held.bytes);
     this.held = undefined;
-    this.heldBytes = 0;
     this.edges = [];
     this.rows = new Int32Array(this.keyCount);
   }
 }
 
-function edgesOf(keys: Int32Array, sizes: Int32Array, keyCount: number): Int32Array {
-  const edges = new Int32Array(keyCount + 1);
-  for (let row = 0; row < keys.length; row++) edges[keys[row] + 1] += sizes[row];
-  for (let key = 0; key < keyCount; key++) edges[key + 1] += edges[key];
-  return edges;
-}
-
-/** Overwrites each row's size with the next free position of its key, and counts it in `rows`. */
-function toPositions(sizes: Int32Array, keys: Int32Array, next: Int32Array, rows: Int32Array): void {
-  for (let row = 0; row < keys.length; row++) {
-    const position = next[keys[row]];
-    next[keys[row]] = position + sizes[row];
-    sizes[row] = position;
-    rows[keys[row]]++;
-  }
-}
-
 /** The held records in the order of their keys. Adds up each key's size in `bytes`. */
-function* byKey(held: DataView, batches: readonly Int32Array[], bytes: Int32Array): Generator<Uint8Array> {
+function* byKey(held: DataView, batches: readonly Edges[], bytes: Int32Array): Generator<Uint8Array> {
   const out = new ByteWriter(WRITE_BYTES * 2);
   for (let key = 0; key < bytes.length; key++) {
-    for (const edges of batches) {
-      out.copy(held, edges[key], edges[key + 1] - edges[key]);
+    for (const { base, edges } of batches) {
+      out.copy(held, base + edges[key], edges[key + 1] - edges[key]);
       bytes[key] += edges[key + 1] - edges[key];
       if (out.length < WRITE_BYTES) continue;
       yield out.written();

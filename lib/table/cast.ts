@@ -1,7 +1,9 @@
-import { type Bytes, ByteWriter, utf8 } from '../bytes.js';
+import { type Bytes, ByteWriter, copyBytes, utf8 } from '../bytes.js';
 import { BadValue, quoted } from '../errors.js';
+import { sequence } from '../integers.js';
+import { scratch, UNREAD } from '../kernels/workspace.js';
 import { CODECS, instantAt, writeInstant } from './codecs.js';
-import { type Column, ColumnBuilder, NULL } from './column.js';
+import { type Column, ColumnBuilder, columnFrom, NULL } from './column.js';
 import { survives } from './inference.js';
 import { parseJson } from './json.js';
 import { type Field, isNumeric, type Kind, sameKind } from './schema.js';
@@ -52,6 +54,25 @@ function misfitOf(cell: string, { name, type, nanoseconds, spelling, lossless }:
  */
 export function cast(column: Column, field: Field, misfit: Misfit = refuse, onNullWord?: () => void): Column {
   if (sameKind(column.kind, field)) return column;
+  const { length } = column;
+  if (column.kind.type !== 'text' || (field.type !== 'integer' && field.type !== 'double'))
+    return castEach(column, field, misfit, onNullWord);
+  const [numbers, unread] = scratch((space) => {
+    const cells = space.run.parseNumbers(space.putColumns([column]), length, field.type === 'double', !!field.lossless);
+    return [columnFrom(field, space.cells(cells, length)), space.result()] as const;
+  });
+  if (unread === 0) return numbers;
+  // The kernel knows the usual spellings, and has left room for the values of the others.
+  const rows = sequence(0, length).filter((row) => numbers.sizes[row] === UNREAD);
+  const rest = castEach(column.take(rows), field, (i, reason) => misfit(rows[i], reason), onNullWord);
+  for (const [i, row] of rows.entries()) {
+    numbers.sizes[row] = rest.sizes[i];
+    if (rest.sizes[i] !== NULL) copyBytes(rest.view, rest.starts[i], 8, numbers.view, numbers.starts[row]);
+  }
+  return numbers;
+}
+
+function castEach(column: Column, field: Field, misfit: Misfit, onNullWord?: () => void): Column {
   const builder = new ColumnBuilder(field, column.length);
   const { starts, sizes } = column;
   const fromText = column.kind.type === 'text';

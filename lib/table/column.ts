@@ -1,6 +1,6 @@
 import { type Bytes, ByteWriter, bytesOfHex, NO_BYTES, viewOf } from '../bytes.js';
 import { Shape } from '../geometry/shape.js';
-import { boxesOf } from '../geometry/wkb.js';
+import { type Cells, scratch } from '../kernels/workspace.js';
 import { newBytes, newInts } from '../memory.js';
 import { CODECS, type Codec } from './codecs.js';
 import type { Kind } from './schema.js';
@@ -56,7 +56,9 @@ export class Column {
 
   /** Of a geometry column: the exact MBR of each row as xmin, ymin, xmax, ymax; NaNs for a null or empty geometry. */
   get boxes(): Float64Array {
-    this.knownBoxes ??= boxesOf(this.view, this.starts, this.sizes);
+    this.knownBoxes ??= scratch((space) =>
+      space.doubles(space.run.boxesOf(space.putColumns([this]), this.length), this.length * 4),
+    );
     return this.knownBoxes;
   }
 
@@ -88,6 +90,11 @@ export class Column {
     }
     return new Column(this.kind, this.bytes, starts, sizes, this.view);
   }
+}
+
+/** @internal */
+export function columnFrom(kind: Kind, { bytes, starts, sizes }: Cells): Column {
+  return new Column(kind, bytes, starts, sizes);
 }
 
 const spelling = new ByteWriter();

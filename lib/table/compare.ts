@@ -1,5 +1,5 @@
-import { newDoubles } from '../memory.js';
-import { type Column, NULL, numberAt } from './column.js';
+import { type Address, scratch } from '../kernels/workspace.js';
+import { type Column, NULL } from './column.js';
 import { decimalDigits } from './decimal.js';
 import type { Kind } from './schema.js';
 
@@ -43,35 +43,8 @@ export function comparerOf(kind: Kind): Comparer {
   return COMPARERS[kind.type] ?? compareCells;
 }
 
-/** A number for each cell that is never less than that of a lesser cell, so most need no exact comparison. */
-function ranksOf(column: Column): Float64Array {
-  const { kind, view, bytes, starts, sizes } = column;
-  const ranks = newDoubles(sizes.length);
-  const numeric = kind.type === 'integer' || kind.type === 'timestamp' || kind.type === 'double';
-  const text = kind.type === 'text';
-  for (let row = 0; row < sizes.length; row++) {
-    const at = starts[row];
-    if (sizes[row] === NULL) ranks[row] = Number.NaN;
-    else if (!text) ranks[row] = numeric ? numberAt(column, row) : 0;
-    else if (sizes[row] >= 4) ranks[row] = view.getUint32(at);
-    else {
-      let prefix = 0;
-      for (let i = 0; i < sizes[row]; i++) prefix |= bytes[at + i] << (24 - i * 8);
-      ranks[row] = prefix >>> 0;
-    }
-  }
-  return ranks;
-}
-
-function rangeOf(ranks: Float64Array): [number, number] {
-  let least = Infinity;
-  let greatest = -Infinity;
-  for (let row = 0; row < ranks.length; row++) {
-    if (ranks[row] < least) least = ranks[row];
-    if (ranks[row] > greatest) greatest = ranks[row];
-  }
-  return [least, greatest];
-}
+/** How kernels/assembly/extremes.ts is to order cells. Any other type goes by its bytes, which is 0. */
+const ORDERS: Partial<Record<Kind['type'], number>> = { date: 1, integer: 2, timestamp: 2, double: 3 };
 
 /** The least and greatest cell of a column that is seen piece by piece. */
 export class Extremes {
@@ -82,48 +55,32 @@ export class Extremes {
   min: Column | undefined;
   max: Column | undefined;
 
-  add(column: Column): void {
-    const compare = comparerOf(column.kind);
-    const { sizes } = column;
-    const ranks = ranksOf(column);
-    const [least, greatest] = rangeOf(ranks);
-    let min = this.min;
-    let max = this.max;
-    let minRow = 0;
-    let maxRow = 0;
-    for (let row = 0; row < sizes.length; row++) {
-      if (ranks[row] > least && ranks[row] < greatest) continue;
-      if (sizes[row] === NULL) {
-        this.nulls++;
-        continue;
+  /** Only nulls are counted unless its order `matters`. It may have been `put` in the scratch workspace already. */
+  add(column: Column, matters = true, put?: Address): void {
+    const { kind, length, sizes } = column;
+    scratch((space) => {
+      const cells = put ?? space.putColumns([column]);
+      this.nulls += space.run.countNulls(cells, length);
+      if (!matters) return;
+      if (kind.type === 'decimal') {
+        for (let row = 0; row < length; row++) if (sizes[row] !== NULL) this.offer(column, row);
+        return;
       }
-      this.unordered ||= Number.isNaN(ranks[row]);
-      if (Number.isNaN(ranks[row])) continue;
-      if (!min || !max) {
-        min = max = column;
-        minRow = maxRow = row;
-      }
-      const order = compare(column, row, min, minRow);
-      if (order < 0) {
-        min = column;
-        minRow = row;
-      } else if (compare(column, row, max, maxRow) > 0) {
-        max = column;
-        maxRow = row;
-      }
-    }
-    if (min === column) this.min = column.take(Int32Array.of(minRow));
-    if (max === column) this.max = column.take(Int32Array.of(maxRow));
+      space.run.findExtremes(cells, length, ORDERS[kind.type] ?? 0);
+      this.unordered ||= space.result(2) > 0;
+      for (const row of [space.result(0), space.result(1)]) if (row >= 0) this.offer(column, row);
+    });
   }
 
-  /** For a column whose order is of no use. */
-  addNulls({ sizes }: Column): void {
-    for (let row = 0; row < sizes.length; row++) this.nulls += +(sizes[row] === NULL);
+  private offer(column: Column, row: number): void {
+    const compare = comparerOf(column.kind);
+    if (!this.min || compare(column, row, this.min, 0) < 0) this.min = column.take(Int32Array.of(row));
+    if (!this.max || compare(column, row, this.max, 0) > 0) this.max = column.take(Int32Array.of(row));
   }
 
   merge(other: Extremes): void {
-    if (other.min) this.add(other.min);
-    if (other.max) this.add(other.max);
+    if (other.min) this.offer(other.min, 0);
+    if (other.max) this.offer(other.max, 0);
     this.nulls += other.nulls;
     this.unordered ||= other.unordered;
   }

@@ -1,8 +1,10 @@
 // The type of a text column is the narrowest one that every cell fits. Each cell gives evidence as bits, and the
 // evidence of a whole input is their union, so splits can be judged apart. The unit that a dataset stores timestamps
 // in is settled in the same way.
+
 import { type Bytes, utf8 } from '../bytes.js';
 import { quoted } from '../errors.js';
+import { scratch } from '../kernels/workspace.js';
 import { parseNumber } from '../numbers.js';
 import { parseBoolean } from './codecs.js';
 import { type Column, NULL } from './column.js';
@@ -80,10 +82,21 @@ function evidenceOfUnusual(cell: string, { spelling }: Field): number {
   return Number.isNaN(Number(cell)) && isFormattedNumber(cell) ? NO_TYPE | FORMATTED : ONLY_TEXT;
 }
 
+/** What the kinds of plain number in kernels/assembly/numbers.ts show: a short integer, a long one, a short decimal. */
+const PLAIN_EVIDENCE = [0, NOT_DOUBLE, NOT_INTEGER].map((bits) => bits | HAS_VALUE | NOT_BOOLEAN);
+
 /** The known bits with those of a column's text cells, of which it may note an example. Spaces around a value do not count. */
-function observeText(known: Evidence, { bytes, starts, sizes }: Column, field: Field): number {
+function observeText(known: Evidence, column: Column, field: Field): number {
+  const { bytes, starts, sizes } = column;
   let { bits } = known;
-  for (let row = 0; row < starts.length && (bits & ONLY_TEXT) !== ONLY_TEXT; row++) {
+  if ((bits & ONLY_TEXT) === ONLY_TEXT) return bits;
+  const others = scratch((space) => {
+    const rows = space.run.findPlainNumbers(space.putColumns([column]), column.length);
+    for (const [kind, shown] of PLAIN_EVIDENCE.entries()) if (space.result(1) & (1 << kind)) bits |= shown;
+    return space.ints(rows, space.result(0));
+  });
+  for (let i = 0; i < others.length && (bits & ONLY_TEXT) !== ONLY_TEXT; i++) {
+    const row = others[i];
     let start = starts[row];
     let end = start + sizes[row];
     while (start < end && bytes[start] === SPACE) start++;

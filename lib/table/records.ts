@@ -3,7 +3,8 @@
 //   i32 size (-1 for null), then that many bytes
 //
 // Rows, not columns, because they are about to be shuffled: moving a record touches memory once.
-import { asBuffer, ByteWriter, copyBytes, viewOf } from '../bytes.js';
+import { asBuffer, ByteWriter, viewOf } from '../bytes.js';
+import { scratch } from '../kernels/workspace.js';
 import { newInts } from '../memory.js';
 import { Batch } from './batch.js';
 import { Column, NULL, newCellIndex } from './column.js';
@@ -22,31 +23,11 @@ export function recordSizes(columns: readonly Column[], rows: number): Int32Arra
   return totals;
 }
 
-/** Writes each row's record at its position, which is moved to the record's end. */
-export function placeRecords(columns: readonly Column[], positions: Int32Array, to: DataView): void {
-  for (const { view, starts, sizes } of columns) {
-    for (let row = 0; row < positions.length; row++) {
-      const at = positions[row] + 4;
-      const size = sizes[row];
-      to.setInt32(at - 4, size, true);
-      if (size > 0) copyBytes(view, starts[row], size, to, at);
-      positions[row] = size > 0 ? at + size : at;
-    }
-  }
-}
-
 export function pack(batch: Batch, fields: readonly Field[], out: ByteWriter): void {
   const columns = columnsOf(batch, fields);
-  const positions = recordSizes(columns, batch.length);
-  let end = out.length;
-  for (let row = 0; row < positions.length; row++) {
-    const size = positions[row];
-    positions[row] = end;
-    end += size;
-  }
-  out.reserve(end - out.length);
-  placeRecords(columns, positions, out.view);
-  out.length = end;
+  scratch((space) =>
+    out.append(space.peek(space.run.packRows(space.putColumns(columns), columns.length, batch.length))),
+  );
 }
 
 /** Where each of the records starts. */

@@ -5,8 +5,9 @@ import fc from 'fast-check';
 import { deltaBinaryUnpack, deltaByteArray, deltaLengthByteArray } from 'hyparquet/src/delta.js';
 import { ByteWriter as TheirWriter } from 'hyparquet-writer/src/bytewriter.js';
 import * as theirs from 'hyparquet-writer/src/delta.js';
-import { ByteWriter } from '../../dist/lib/bytes.js';
-import { everyValue, readValues, WRITERS } from '../../dist/lib/dataset/page.js';
+import { ENCODINGS } from '../../dist/lib/dataset/page.js';
+import { scratch } from '../../dist/lib/kernels/workspace.js';
+import { columnFrom } from '../../dist/lib/table/column.js';
 import { columnOfValues } from '../../dist/lib/table/values.js';
 import { mutations } from '../support/mutations.js';
 
@@ -25,22 +26,22 @@ const CASES = {
 
 for (const [encoding, [type, arbitrary, decode, encode]] of Object.entries(CASES)) {
   const kind = { name: 'a', type };
-  const read = (page, values, wanted) => {
-    const all = everyValue(
-      values.length,
-      Int32Array.from(values, (value) => +(value !== null)),
-    );
-    const picks = wanted?.map((row) => all.picks[row]);
-    const some = picks && { picks, count: Math.max(-1, ...picks) + 1, whole: false };
-    const [column] = readValues(page, 0, some ?? all, { kind, width: type === 'integer' ? 8 : 0, encoding });
-    const cells = Array.from(column.sizes, (_, row) => column.get(row));
-    return cells.map((cell) => (typeof cell === 'number' ? BigInt(cell) : cell));
-  };
-  const written = (values) => {
-    const out = new ByteWriter();
-    WRITERS[encoding](columnOfValues(kind, values), out);
-    return Buffer.from(out.written());
-  };
+  const [code, width] = [ENCODINGS[encoding], type === 'integer' ? 8 : 0];
+  const read = (page, values, wanted) =>
+    scratch((space) => {
+      const levels = space.put(Int32Array.from(values, (value) => +(value !== null)));
+      const { length } = wanted ?? values;
+      space.run.pickValues(values.length, levels, 1, wanted ? space.put(wanted) : 0, length);
+      const found = space.run.readValues(space.put(page), page.length, code, width, 2 ** 20);
+      const column = columnFrom(kind, space.cells(found, length));
+      const cells = Array.from(column.sizes, (_, row) => column.get(row));
+      return cells.map((cell) => (typeof cell === 'number' ? BigInt(cell) : cell));
+    });
+  const written = (values) =>
+    scratch((space) => {
+      const cells = space.putColumns([columnOfValues(kind, values)]);
+      return Buffer.from(space.peek(space.run.writePage(cells, 0, values.length, code, width, true)));
+    });
 
   test(`${encoding}: each reads what the other writes, and we read any rows of it`, () => {
     const check = (values, step) => {

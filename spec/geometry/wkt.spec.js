@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import wkx from 'wkx';
 import { ByteWriter, viewOf } from '../../dist/lib/bytes.js';
-import { roundOutward } from '../../dist/lib/geometry/box.js';
-import { hilbert } from '../../dist/lib/geometry/hilbert.js';
+import { roundOutward } from '../../dist/lib/dataset/block-writer.js';
+import { hilbertPositions } from '../../dist/lib/geometry/hilbert.js';
 import { parseWkb } from '../../dist/lib/geometry/wkb-parser.js';
 import { parseWkt } from '../../dist/lib/geometry/wkt-parser.js';
 import { printWkt } from '../../dist/lib/geometry/wkt-printer.js';
@@ -97,6 +97,7 @@ test('float32 boxes hold the doubles that they come from, tightly', () => {
 });
 
 test('the Hilbert curve steps from each square to a neighbour', () => {
+  const hilbert = (x, y) => hilbertPositions([0, 0, 65535, 65535], Float64Array.of(x), Float64Array.of(y))[0];
   const squares = Array.from({ length: 4096 }, (_, i) => [i & 63, i >> 6]).sort(
     (a, b) => hilbert(...a) - hilbert(...b),
   );

@@ -1,4 +1,5 @@
 // The numbers are those of the invariants in docs/format.md.
+import { scratch } from '../../dist/lib/kernels/workspace.js';
 import assert from 'node:assert/strict';
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
@@ -92,11 +93,12 @@ async function rewrite({ at, manifest, save }, entry, change) {
   rmSync(at(entry.file));
   const taken = Object.values(columns).map((column) => column.take(order));
   const takenBoxes = Float64Array.from([...order].flatMap((row) => [...boxes.subarray(row * 4, row * 4 + 4)]));
-  Object.defineProperty(taken[names.indexOf('geometry')], 'boxes', { value: takenBoxes });
-  const batch = Batch.of(order.length, fields, taken);
-  // A derived batch would work out its boxes from the geometries again.
-  batch.take = batch.typed = () => batch;
-  const { statistics, file: _, ...written } = await writeBlock(at(entry.file), batch.take(order), manifest);
+  // The writer would work out the boxes from the geometries again, so its kernel for that is replaced.
+  const space = scratch((own) => own);
+  const { run } = space;
+  space.run = { ...run, boxesOf: () => space.put(takenBoxes) };
+  const writing = writeBlock(at(entry.file), [Batch.of(order.length, fields, taken)], manifest);
+  const { statistics, file: _, ...written } = await writing.finally(() => Object.assign(space, { run }));
   Object.assign(entry, written);
   editStatistics({ at, manifest }, (all) => Object.assign(all, { [entry.file]: statistics }));
   save();

@@ -3,11 +3,10 @@
 import { countAsRead, drive, type Pipeline, step, stepsOf, withStep } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
 import { bytesOfPiece, type Sink } from '../../engine/sink.js';
-import { GeoshardError } from '../../errors.js';
 import { rowsOf } from '../../formats/table.js';
 import { converse } from '../../geometry/relation.js';
-import { formatBytes, LIMITS } from '../../limits.js';
-import { indexRecords, type LayerData, type LayerSchema, layerSchema } from '../../match/layer-data.js';
+import { formatBytes } from '../../limits.js';
+import { LayerBuilder, type LayerData, type LayerSchema, layerSchema } from '../../match/layer-data.js';
 import {
   fieldsOf,
   isFiltered,
@@ -18,35 +17,28 @@ import {
   scanIndexing,
 } from '../../plan/plan.js';
 import { estimateBytes } from '../../plan/rules/build-sides.js';
-import { type PackedBatch, unpack } from '../../table/records.js';
 import { broadcast, type JoinRun, joiningOf } from './broadcast.js';
 import { indexOf, joinBlocks, type Matching, type PlacedSplit, probeLayer } from './spatial-tasks.js';
 
 const TASKS = new URL('./spatial-tasks.js', import.meta.url).href;
 
-/** Reads rows, in parallel, into a layer that threads can share. */
+/** Records seldom take more than this many times the bytes of their source. */
+const RECORD_EXPANSION = 2;
+
+/** Reads the rows of a source of about so many `bytes`, in parallel, into a layer that threads can share. */
 export async function loadLayer(
   run: Run,
   pipelines: AsyncIterable<Pipeline>,
   schema: LayerSchema,
   name: string,
+  bytes: number,
 ): Promise<LayerData> {
   const sink: Sink = { form: 'batches', typed: false, fields: schema.fields, crs: null };
-  const parts: PackedBatch[] = [];
-  let bytes = 0;
+  const builder = new LayerBuilder(schema, true, name, Math.ceil(bytes * RECORD_EXPANSION));
   for await (const pipeline of pipelines) {
-    for await (const piece of drive(run, pipeline, sink)) {
-      parts.push(unpack(bytesOfPiece(piece, sink), piece.rows, schema.fields));
-      bytes += parts[parts.length - 1].records.length;
-      if (bytes <= LIMITS.residentBytes) continue;
-      const limit = formatBytes(LIMITS.residentBytes);
-      throw new GeoshardError(
-        'unsupported',
-        `${name} is over the ${limit} that can be held in memory. A join can use --strategy partitioned.`,
-      );
-    }
+    for await (const piece of drive(run, pipeline, sink)) builder.add(bytesOfPiece(piece, sink), piece.rows);
   }
-  return indexRecords(parts, schema, true, () => run.breathe());
+  return builder.finish();
 }
 
 /** Side 0 is the left. */
@@ -83,7 +75,13 @@ async function* broadcastJoin(given: JoinRun, spatial: SpatialMatch): AsyncGener
     );
     if (join.blocks) run.note('A broadcast join makes no blocks, so their size is not used.');
   }
-  const data = await loadLayer(run, compile(plans[held]), schemaOf(join, spatial, held), name);
+  const data = await loadLayer(
+    run,
+    compile(plans[held]),
+    schemaOf(join, spatial, held),
+    name,
+    estimateBytes(plans[held]),
+  );
   const layer = { data, matching: matchingOf(spatial, streamed) };
   const side = indexOf(layer);
   const table = scanIndexing(plans[streamed], spatial.geometries[streamed])?.table;

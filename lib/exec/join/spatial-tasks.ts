@@ -17,7 +17,7 @@ import type { Batch } from '../../table/batch.js';
 import { numberAt } from '../../table/column.js';
 import { overdue } from '../../turns.js';
 import { BATCH_ROWS } from '../rows.js';
-import { InsideCounter } from './inside-counter.js';
+import { countInside } from './inside-counter.js';
 import { type BuildSide, Joiner, type Joining, type JoinReport } from './joiner.js';
 
 /** How the rows of a streamed side are matched. Plain JSON. */
@@ -85,8 +85,9 @@ export async function* probeLayer(
   const side = context.shared(layer, indexOf);
   await side.matcher.ready();
   const joiner = new Joiner(joining, side);
-  const counter = joiner.weights && new InsideCounter(side.layer, joining.first ?? false, joiner.weights);
-  const search = prunes ? { keep: side.matcher.reaches, pick: counter?.count.bind(counter) } : undefined;
+  const { weights } = joiner;
+  const pick = weights && countInside.bind(null, side.matcher, joining.first ?? false, weights);
+  const search = prunes ? { keep: side.matcher.reaches, pick } : undefined;
   yield* joiner.probe(input(search), context);
   yield* joiner.weighed();
   context.report(joiner.report());

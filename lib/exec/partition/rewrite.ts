@@ -1,4 +1,5 @@
 // Copy on write: blocks are never changed, so one that is to lose rows, gain columns or take in others is written anew.
+
 import { ByteWriter } from '../../bytes.js';
 import { BlockReader } from '../../dataset/block-reader.js';
 import { type BlockDesign, type StagedBlock, withNulls, writeBlock } from '../../dataset/block-writer.js';
@@ -12,6 +13,7 @@ import type { Batch } from '../../table/batch.js';
 import { numberAt } from '../../table/column.js';
 import { pack, unpack } from '../../table/records.js';
 import { type Field, namesOf, ROW } from '../../table/schema.js';
+import { inBatches } from '../rows.js';
 
 export interface Rewriting {
   dataset: string;
@@ -43,7 +45,11 @@ async function rewrite(
     }
   }
   const rows = unpack(out.written(), length, fields);
-  return writeBlock(scratchFile(staging), entries.length > 1 ? rows.take(hilbertOrder(rows.boxes)) : rows, design);
+  return writeBlock(
+    scratchFile(staging),
+    inBatches(rows, entries.length > 1 ? hilbertOrder(rows.boxes) : undefined),
+    design,
+  );
 }
 
 /** The task that makes one block of some. */

@@ -5,7 +5,7 @@ import type { OperatorContext, Reader } from '../../engine/pipeline.js';
 import { type Shuffle, ShuffleWriter } from '../../engine/shuffle.js';
 import type { Shared } from '../../engine/task.js';
 import { type Box, extentOf, union } from '../../geometry/box.js';
-import { IntList } from '../../integers.js';
+import { IntList, radixSort, sequence } from '../../integers.js';
 import type { Cell } from '../../partition/partitioner.js';
 import { periodsOf } from '../../partition/periods.js';
 import { partOf, Tiling } from '../../partition/tiling.js';
@@ -76,10 +76,17 @@ export interface Scattered {
 }
 
 function homesOf({ boxes, length }: Batch, places: Int32Array, { tilings, firsts }: CellKeys): Int32Array {
-  const keys = new Int32Array(length);
-  for (let row = 0; row < length; row++) {
-    const tiling = tilings[places[row]];
-    keys[row] = firsts[places[row]] + (Number.isNaN(boxes[row * 4]) ? tiling.cells.length : tiling.home(boxes, row));
+  if (tilings.length === 1) return tilings[0].homes(boxes);
+  // Each period has cells of its own, so the rows are taken a period at a time.
+  const [keys, rows, sorted] = [new Int32Array(length), sequence(0, length), new Uint32Array(places)];
+  radixSort(sorted, rows);
+  const inOrder = new Float64Array(length * 4);
+  for (let i = 0; i < length * 4; i++) inOrder[i] = boxes[rows[i >> 2] * 4 + (i & 3)];
+  for (let from = 0, to = 1; to <= length; to++) {
+    if (to < length && sorted[to] === sorted[from]) continue;
+    const homes = tilings[sorted[from]].homes(inOrder.subarray(from * 4, to * 4));
+    for (let i = from; i < to; i++) keys[rows[i]] = firsts[sorted[i]] + homes[i - from];
+    from = to;
   }
   return keys;
 }

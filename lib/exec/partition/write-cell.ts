@@ -5,12 +5,11 @@ import type { BlockEntry, Partitioning } from '../../dataset/manifest.js';
 import type { Shuffle } from '../../engine/shuffle.js';
 import type { Shared, TaskContext } from '../../engine/task.js';
 import { itself } from '../../engine/task.js';
-import { hilbertOrder } from '../../geometry/hilbert.js';
-import { radixSort } from '../../integers.js';
-import { giveBack } from '../../memory.js';
+import { radixSort, sequence } from '../../integers.js';
 import type { Cell } from '../../partition/partitioner.js';
 import { NO_PERIOD, periodsOf, spelledPeriod, type Timing } from '../../partition/periods.js';
-import { type Group, readGroup, sum } from '../../spill/groups.js';
+import { type Group, sum } from '../../spill/groups.js';
+import { HeldGroup } from '../../spill/held-group.js';
 import { type Scratch, scratchFile } from '../../storage/scratch.js';
 import type { Batch } from '../../table/batch.js';
 import type { Column } from '../../table/column.js';
@@ -39,9 +38,18 @@ function renumber({ view, starts }: Column, firstRows: Float64Array): void {
 }
 
 /** The rows of each period, in the order that they are given in. */
-function* byPeriod(rows: Batch, order: Int32Array, time?: Timing): Generator<[Int32Array, BlockEntry['period']]> {
+function* byPeriod(
+  batchesOf: (order: Int32Array) => Iterable<Batch>,
+  order: Int32Array,
+  time?: Timing,
+): Generator<[Int32Array, BlockEntry['period']]> {
   if (!time) return yield [order, undefined];
-  const periods = periodsOf(rows.column(time.column), time);
+  const periods = new Float64Array(order.length);
+  let seen = 0;
+  for (const batch of batchesOf(sequence(0, order.length))) {
+    periods.set(periodsOf(batch.column(time.column), time), seen);
+    seen += batch.length;
+  }
   radixSort(
     new Uint32Array(order).map((row) => periods[row] - NO_PERIOD),
     order,
@@ -55,18 +63,22 @@ function* byPeriod(rows: Batch, order: Int32Array, time?: Timing): Generator<[In
 
 export async function* writeCell(input: CellInput, context: TaskContext): AsyncGenerator<StagedBlock> {
   const { shuffle, group, cell, replica, firstRows, schema } = input;
-  const rows = await readGroup(group, shuffle.fields);
-  if (firstRows) renumber(rows.column(ROW.name), context.shared(firstRows, itself));
-  const whole = (some: Batch): Batch => withNulls(some, rows.fields, schema);
-  for (const [order, period] of byPeriod(whole(rows), hilbertOrder(rows.boxes), input.time)) {
+  const rows = await HeldGroup.read(group, shuffle.fields);
+  function* batchesOf(order: Int32Array): Generator<Batch> {
+    for (const batch of rows.batches(order)) {
+      if (firstRows) renumber(batch.column(ROW.name), context.shared(firstRows, itself));
+      yield withNulls(batch, shuffle.fields, schema);
+    }
+  }
+  for (const [order, period] of byPeriod(batchesOf, rows.hilbertOrder(), input.time)) {
     const fullness = (sum(group.sizes) * (order.length / rows.length)) / input.blockBytes;
     const needed = Math.max(fullness > LEEWAY ? fullness : 1, order.length / (input.blockRows ?? Infinity));
     const blocks = Math.min(order.length, Math.ceil(needed));
     const edge = (i: number): number => Math.floor((order.length * i) / blocks);
     for (let i = 0; i < blocks; i++) {
-      const some = whole(rows.take(order.subarray(edge(i), edge(i + 1))));
+      const some = batchesOf(order.subarray(edge(i), edge(i + 1)));
       yield { ...(await writeBlock(scratchFile(input.staging), some, input)), cell, replica, period };
     }
   }
-  giveBack(rows.records);
+  rows.close();
 }

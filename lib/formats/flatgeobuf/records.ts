@@ -7,7 +7,7 @@
 //   properties = for each value that is not null: u16 column, u32 size unless its type has one, the value
 import { type Bytes, ByteWriter, viewOf } from '../../bytes.js';
 import { GeoshardError } from '../../errors.js';
-import { boxesOf, dimsAt, typeAt } from '../../geometry/wkb.js';
+import { dimsAt, typeAt } from '../../geometry/wkb.js';
 import { formatBytes, LIMITS } from '../../limits.js';
 import { newDoubles } from '../../memory.js';
 import type { Batch } from '../../table/batch.js';
@@ -97,9 +97,7 @@ export function encodeRecords(batch: Batch, fields: readonly Field[], out: ByteW
   const forms = attributes.map((it) => (isSpelled(it) ? SPELLED : WIDTHS[STORED_TYPES[it.type]] ? FIXED : SIZED));
   const primary = primaryGeometry(fields);
   const geometries = primary && batch.column(primary.name);
-  const boxes = geometries
-    ? boxesOf(geometries.view, geometries.starts, geometries.sizes)
-    : newDoubles(batch.length * 4).fill(Number.NaN);
+  const boxes = geometries?.boxes ?? newDoubles(batch.length * 4).fill(Number.NaN);
   const view = geometries?.view ?? out.view;
   const writer = new GeometryWriter(view, out);
   for (let row = 0; row < batch.length; row++) {

@@ -3,7 +3,6 @@
 
 import { middle } from '../../geometry/box.js';
 import { hilbertOrder } from '../../geometry/hilbert.js';
-import { sequence } from '../../integers.js';
 import { MB } from '../../limits.js';
 import { hilbert } from '../../partition/hilbert.js';
 import type { Sample } from '../../partition/partitioner.js';
@@ -81,10 +80,10 @@ async function scatter(group: Group, opener: Opener): Promise<Group[]> {
   const tiling = new Tiling(hilbert.cut(await sample(group, bytes / count / POINTS_PER_STRETCH, opener), count));
   const writer = new SpillWriter(await opener.scratch(), RECORD, tiling.cells.length);
   for await (const batch of batchesOf(group, opener)) {
-    const boxes = boxesOfRecords(cellsOf(batch));
+    // Rows with no MBR go with the last stretch.
     await writer.add(
       batch,
-      sequence(0, batch.length).map((row) => tiling.home(boxes, row)),
+      tiling.homes(boxesOfRecords(cellsOf(batch))).map((home) => Math.min(home, tiling.cells.length - 1)),
     );
   }
   return groupsOf(await writer.finish());

@@ -3,16 +3,13 @@
 import type { CompressionCodec } from 'hyparquet';
 import { decompressLz4, decompressLz4Raw, decompressZstd } from 'hyparquet-compressors';
 import { host } from '#host';
-import { claimedSize, SNAPPY } from '../../dataset/compression.js';
+import { claimedSize, SNAPPY, type Span } from '../../dataset/compression.js';
+import type { Workspace } from '../../kernels/workspace.js';
 
 type Decompress = (bytes: Uint8Array, size: number) => Uint8Array;
 
 const CODECS: Partial<Record<CompressionCodec, Decompress>> = {
   UNCOMPRESSED: (bytes) => bytes,
-  SNAPPY(bytes, size) {
-    if (claimedSize(bytes) !== size) throw new Error('a page and its header differ in size');
-    return SNAPPY.uncompress(bytes);
-  },
   GZIP: host.gunzip,
   BROTLI: host.unbrotli,
   ZSTD: (bytes, size) => decompressZstd(bytes, new Uint8Array(size)),
@@ -21,12 +18,16 @@ const CODECS: Partial<Record<CompressionCodec, Decompress>> = {
 };
 
 export function canDecompress(codec: CompressionCodec): boolean {
-  return codec in CODECS;
+  return codec === 'SNAPPY' || codec in CODECS;
 }
 
-export function decompress(bytes: Uint8Array, size: number, codec: CompressionCodec): Uint8Array {
-  if (size === 0) return new Uint8Array(0);
+export function decompress(space: Workspace, bytes: Uint8Array, size: number, codec: CompressionCodec): Span {
+  if (size === 0) return { start: space.allocate(0), size };
+  if (codec === 'SNAPPY') {
+    if (claimedSize(bytes) !== size) throw new Error('a page and its header differ in size');
+    return SNAPPY.expand(space, bytes);
+  }
   const page = (CODECS[codec] as Decompress)(bytes, size);
   if (page.length !== size) throw new Error(`a page has ${page.length} bytes where its header says ${size}`);
-  return page;
+  return { start: space.put(page), size };
 }

@@ -6,18 +6,12 @@
 import type { CompressionCodec } from 'hyparquet';
 import { readDataPage } from 'hyparquet/src/datapage.js';
 import type { ColumnDecoder, DataPageHeader, Encoding, PageHeader } from 'hyparquet/src/types.js';
-import { asBuffer, type ByteWriter, viewOf } from '../../bytes.js';
-import type { Wanted } from '../../dataset/delta.js';
-import {
-  BOOLEANS,
-  ENCODINGS,
-  everyValue,
-  type Encoding as OwnEncoding,
-  readRuns,
-  readValues,
-} from '../../dataset/page.js';
-import { newInts } from '../../memory.js';
-import { type Column, ColumnBuilder, NULL, nullColumn } from '../../table/column.js';
+import { type ByteWriter, bytesOf } from '../../bytes.js';
+import type { Span } from '../../dataset/compression.js';
+import { ENCODINGS, ONE_BIT, type Encoding as OwnEncoding } from '../../dataset/page.js';
+import { type Address, scratch, type Workspace } from '../../kernels/workspace.js';
+import { LIMITS } from '../../limits.js';
+import { Column, ColumnBuilder, columnFrom, NULL, nullColumn } from '../../table/column.js';
 import { BINARY, BOOLEAN } from '../../table/schema.js';
 import { decompress } from './decompress.js';
 import type { Node } from './nodes.js';
@@ -61,50 +55,55 @@ function writeStored(value: unknown, { type }: Node, out: ByteWriter): void {
   } else out.append(value as Uint8Array);
 }
 
-function direct(bytes: Uint8Array, wanted: Wanted, leaf: Node, encoding: OwnEncoding = 'PLAIN'): Column {
+/** False and true. */
+const BOOLEANS = new Column(BOOLEAN, bytesOf(0, 1), Int32Array.of(0, 1), Int32Array.of(1, 1));
+
+/** The part of a page that holds its values, which the kernel has been told how to pick. */
+interface Values extends Span {
+  space: Workspace;
+  /** How many cells there are, and how many of them are not null. */
+  cells: number;
+  count: number;
+}
+
+function direct({ space, start, size, cells }: Values, leaf: Node, encoding: OwnEncoding = 'PLAIN'): Column {
   const types = encoding === 'DELTA_BINARY_PACKED' ? /^INT(32|64)$/ : /BYTE_ARRAY$/;
   if (encoding !== 'PLAIN' && !types.test(leaf.type ?? '')) throw new Error(`${leaf.name} cannot be ${encoding}`);
-  const kind = leaf.type === 'BOOLEAN' ? BOOLEAN : BINARY;
-  const [cells, end] = readValues(asBuffer(bytes), 0, wanted, { kind, width: widthOf(leaf), encoding });
-  // Some writers do not fill up the last miniblock of differences.
-  if (end > bytes.length && encoding === 'PLAIN') throw new Error('a value runs past the end of its page');
-  return cells;
+  const [kind, width] = leaf.type === 'BOOLEAN' ? [BOOLEAN, ONE_BIT] : [BINARY, widthOf(leaf)];
+  const column = space.run.readValues(start, size, ENCODINGS[encoding], width, LIMITS.pageBytes);
+  return columnFrom(kind, space.cells(column, cells));
 }
 
-function lookUp(bytes: Uint8Array, start: number, bits: number, { picks, count }: Wanted, dictionary: Column): Column {
-  const keys = newInts(picks.length);
-  if (bits === 0) keys.fill(0);
-  else readRuns(bytes, start, bits, keys.subarray(0, count));
-  // From the last row back, so that a key moves to its row before another takes its place.
-  for (let row = keys.length - 1, next = count, { length } = dictionary; row >= 0; row--) {
-    if (picks[row] < 0) keys[row] = -1;
-    else if (keys[--next] >>> 0 < length) keys[row] = keys[next];
-    else throw new Error('a value is not in its dictionary');
-  }
-  return dictionary.take(keys);
+/** The keys follow the first bytes, which it is to `skip`. */
+function lookUp({ space, start, size, cells, count }: Values, skip: number, bits: number, dictionary: Column): Column {
+  const keys = space.run.readRuns(start + skip, size - skip, bits, count);
+  return dictionary.take(space.ints(space.run.lookUp(keys, dictionary.length), cells));
 }
 
-function throughValues(bytes: Uint8Array, { picks, count }: Wanted, encoding: Encoding, leaf: Node): Column {
+function throughValues(values: Values, encoding: Encoding, leaf: Node, definitions?: Int32Array): Column {
+  const { space, start, size, cells, count } = values;
   // With no path through the schema, hyparquet expects no levels.
   const decoder: Partial<ColumnDecoder> = { type: leaf.type, element: leaf, schemaPath: [] };
-  const { dataPage } = readDataPage(bytes, { num_values: count, encoding } as DataPageHeader, decoder as ColumnDecoder);
-  const builder = new ColumnBuilder(BINARY, picks.length, bytes.length);
-  for (const pick of picks) {
-    if (pick < 0) builder.endNull();
+  const header = { num_values: count, encoding } as DataPageHeader;
+  const { dataPage } = readDataPage(space.peek(start, size), header, decoder as ColumnDecoder);
+  const builder = new ColumnBuilder(BINARY, cells, size);
+  for (let cell = 0, next = 0; cell < cells; cell++) {
+    if (definitions && definitions[cell] !== leaf.definition) builder.endNull();
     else {
-      writeStored(dataPage[pick], leaf, builder.out);
+      writeStored(dataPage[next++], leaf, builder.out);
       builder.end();
     }
   }
   return builder.finish();
 }
 
-function cellsOf(bytes: Uint8Array, wanted: Wanted, encoding: Encoding, leaf: Node, dictionary: Column): Column {
-  if (wanted.count === 0) return nullColumn(BINARY, wanted.picks.length);
-  if (encoding in ENCODINGS) return direct(bytes, wanted, leaf, encoding as OwnEncoding);
-  if (encoding.endsWith('DICTIONARY')) return lookUp(bytes, 1, bytes[0] ?? 0, wanted, dictionary);
-  if (encoding === 'RLE' && leaf.type === 'BOOLEAN') return lookUp(bytes, 4, 1, wanted, BOOLEANS);
-  return throughValues(bytes, wanted, encoding, leaf);
+function cellsOf(values: Values, encoding: Encoding, leaf: Node, dictionary: Column, definitions?: Int32Array): Column {
+  const { space, start, size } = values;
+  if (values.count === 0) return nullColumn(BINARY, values.cells);
+  if (encoding in ENCODINGS) return direct(values, leaf, encoding as OwnEncoding);
+  if (encoding.endsWith('DICTIONARY')) return lookUp(values, 1, size > 0 ? space.now.bytes[start] : 0, dictionary);
+  if (encoding === 'RLE' && leaf.type === 'BOOLEAN') return lookUp(values, 4, 1, BOOLEANS);
+  return throughValues(values, encoding, leaf, definitions);
 }
 
 export function decodeDictionary(
@@ -113,8 +112,11 @@ export function decodeDictionary(
   leaf: Node,
   codec: CompressionCodec,
 ): Column {
-  const wanted = everyValue(dictionary_page_header?.num_values ?? 0);
-  return direct(decompress(body, uncompressed_page_size, codec), wanted, leaf);
+  const cells = dictionary_page_header?.num_values ?? 0;
+  return scratch((space) => {
+    const page = decompress(space, body, uncompressed_page_size, codec);
+    return direct({ ...page, space, cells, count: space.run.pickValues(cells, 0, 0, 0, 0) }, leaf);
+  });
 }
 
 export function decodePage(
@@ -126,22 +128,27 @@ export function decodePage(
 ): Page {
   const header = v2 ?? v1;
   if (!header) throw new Error('a page is of no known kind');
-  const count = header.num_values;
-  const bytes = v2 ? body : decompress(body, size, codec);
-  let at = 0;
-  function levels(greatest: number, stated: number | undefined): Int32Array | undefined {
-    const start = stated === undefined && greatest > 0 ? at + 4 : at;
-    at = start + (stated ?? (greatest > 0 ? viewOf(bytes).getUint32(at, true) : 0));
-    if (!(at >= start && at <= size)) throw new Error('the levels run past the end of their page');
-    if (greatest === 0) return undefined;
-    const decoded = newInts(count);
-    readRuns(bytes, start, 32 - Math.clz32(greatest), decoded);
-    return decoded;
-  }
-  const repetitions = levels(leaf.repetition, v2?.repetition_levels_byte_length);
-  const definitions = levels(leaf.definition, v2?.definition_levels_byte_length);
-  let rest = bytes.subarray(at);
-  if (v2 && v2.is_compressed !== false) rest = decompress(rest, size - at, codec);
-  const wanted = everyValue(count, definitions, leaf.definition);
-  return { repetitions, definitions, cells: cellsOf(rest, wanted, header.encoding, leaf, dictionary) };
+  const cells = header.num_values;
+  return scratch((space) => {
+    const page = v2 ? { start: space.put(body), size: body.length } : decompress(space, body, size, codec);
+    let at = 0;
+    function levels(greatest: number, stated: number | undefined): Address {
+      const start = stated === undefined && greatest > 0 ? at + 4 : at;
+      at = start + (stated ?? (greatest > 0 ? space.now.view.getUint32(page.start + at, true) : 0));
+      if (!(at >= start && at <= Math.min(size, page.size)))
+        throw new Error('the levels run past the end of their page');
+      return greatest > 0 ? space.run.readRuns(page.start + start, at - start, 32 - Math.clz32(greatest), cells) : 0;
+    }
+    const repetitionsAt = levels(leaf.repetition, v2?.repetition_levels_byte_length);
+    const definitionsAt = levels(leaf.definition, v2?.definition_levels_byte_length);
+    const [repetitions, definitions] = [repetitionsAt, definitionsAt].map((it) =>
+      it ? space.ints(it, cells) : undefined,
+    );
+    const rest =
+      v2 && v2.is_compressed !== false
+        ? decompress(space, body.subarray(at), size - at, codec)
+        : { start: page.start + at, size: page.size - at };
+    const values = { ...rest, space, cells, count: space.run.pickValues(cells, definitionsAt, leaf.definition, 0, 0) };
+    return { repetitions, definitions, cells: cellsOf(values, header.encoding, leaf, dictionary, definitions) };
+  });
 }

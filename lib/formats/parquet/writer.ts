@@ -2,17 +2,18 @@
 // full and row groups in order, which the driver alone can see to.
 
 import type { KeyValue } from 'hyparquet';
-import { concatBytes } from '../../bytes.js';
-import { ParquetWriter, pagesOf } from '../../dataset/parquet-writer.js';
+import { concatBytes, NO_BYTES } from '../../bytes.js';
+import { PAGE_ROWS, ParquetWriter } from '../../dataset/parquet-writer.js';
 import { crsName, LON_LAT, projjsonOf } from '../../geometry/crs.js';
-import { KB } from '../../limits.js';
+import { sequence } from '../../integers.js';
+import { MB } from '../../limits.js';
 import { pack, unpack } from '../../table/records.js';
 import { type Field, primaryGeometry } from '../../table/schema.js';
 import type { Opener } from '../open-table.js';
 import type { Encoded, Layout, OutputFormat } from '../output-format.js';
 import { CRS_KEY } from './footer.js';
 
-const GATHERED_BYTES = 256 * KB;
+const [GATHERED_ROWS, GATHERED_BYTES] = [8 * PAGE_ROWS, 4 * MB];
 
 /** GeoParquet takes a CRS only as PROJJSON. One that PROJ cannot spell so goes under a key of our own. */
 function crsKeys({ fields, crs }: Layout, opener: Opener): KeyValue[] {
@@ -36,27 +37,25 @@ function crsKeys({ fields, crs }: Layout, opener: Opener): KeyValue[] {
 class Waiting {
   private parts: Uint8Array[] = [];
   private rows = 0;
-  /** How many bytes have come since pages were last cut. */
-  fresh = 0;
+  private bytes = 0;
 
   constructor(private readonly fields: Field[]) {}
 
-  add({ rows, bytes }: Encoded): void {
+  /** Writes the rows that have come once they are enough, or if they are the `last`. */
+  *add({ rows, bytes }: Encoded, writer: ParquetWriter, last = false): Generator<Uint8Array> {
     this.parts.push(bytes);
     this.rows += rows;
-    this.fresh += bytes.length;
-  }
-
-  /** Unless these rows are the last, the final page stays behind, because it may have room for more. */
-  *writeTo(writer: ParquetWriter, last: boolean): Generator<Uint8Array> {
-    const batch = unpack(concatBytes(this.parts), this.rows, this.fields);
-    for (const page of pagesOf(batch, this.fields)) {
-      if (!last && page.length === this.rows) break;
-      this.rows -= page.length;
-      yield* writer.add(page);
+    this.bytes += bytes.length;
+    const isEnough = (): boolean => this.rows >= (last ? 1 : GATHERED_ROWS) || this.bytes >= GATHERED_BYTES;
+    if (!isEnough()) return;
+    const all = unpack(concatBytes(this.parts), this.rows, this.fields);
+    while (isEnough()) {
+      const [from, count] = [all.length - this.rows, Math.min(this.rows, GATHERED_ROWS)];
+      yield* writer.add(all.take(sequence(from, from + count)));
+      this.rows -= count;
+      this.parts = [all.records.subarray(all.starts[from + count] ?? all.records.length)];
+      this.bytes = this.parts[0].length;
     }
-    this.parts = this.rows > 0 ? [batch.records.subarray(batch.starts[batch.length - this.rows])] : [];
-    this.fresh = 0;
   }
 }
 
@@ -68,11 +67,8 @@ export const parquet: OutputFormat = {
     const keys = crsKeys(layout, opener);
     const writer = new ParquetWriter(layout.fields, layout.crs);
     const waiting = new Waiting(layout.fields);
-    for await (const piece of pieces) {
-      waiting.add(piece);
-      if (waiting.fresh >= GATHERED_BYTES) yield* waiting.writeTo(writer, false);
-    }
-    yield* waiting.writeTo(writer, true);
+    for await (const piece of pieces) yield* waiting.add(piece, writer);
+    yield* waiting.add({ rows: 0, bytes: NO_BYTES }, writer, true);
     yield* writer.closeGroup();
     yield writer.footer(keys);
   },

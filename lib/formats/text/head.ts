@@ -4,7 +4,7 @@ import { GeoshardError } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
 import { readRange } from '../../storage/files.js';
 import type { InputFile } from '../input-format.js';
-import { INCOMPLETE, type Syntax, Tokenizer, UNCLOSED } from './tokenizer.js';
+import { Records, type Syntax, type Tokenizer, tokenize, UNCLOSED } from './tokenizer.js';
 
 const [LF, CR, SPACE, QUOTE] = utf8('\n\r "');
 const HEAD_ROWS = 200;
@@ -80,21 +80,28 @@ export class Head {
 
   /** The rows that are not blank. */
   rows(syntax: Syntax): HeadRow[] {
-    const tokenizer = new Tokenizer(this.bytes, this.whole, syntax);
-    const { bytes, escaped } = tokenizer;
-    // The geometry's cell, and one more so that a row past the limit is seen to be.
-    const width = LIMITS.columns + 2;
-    const [starts, sizes] = [new Int32Array(width), new Int32Array(width)];
+    return tokenize(this.bytes, this.whole, syntax, (tokenizer) => this.rowsOf(tokenizer));
+  }
+
+  private rowsOf(tokenizer: Tokenizer): HeadRow[] {
+    const { bytes } = tokenizer;
     const rows: HeadRow[] = [];
-    for (tokenizer.at = this.start; rows.length < HEAD_ROWS; escaped.length = 0) {
-      const [start, line] = [tokenizer.at, tokenizer.lines + 1];
-      const count = tokenizer.record(starts, sizes, 0, 1, width);
-      if (count === INCOMPLETE) break;
-      const cells = Array.from({ length: count === UNCLOSED ? 0 : Math.min(count, width) }, (_, i) => {
+    for (let end = this.start, nextLine = 1; rows.length < HEAD_ROWS; ) {
+      const [start, line] = [end, nextLine];
+      const cut = (width: number): Records =>
+        tokenizer.space.frame(() => new Records(tokenizer, start, Infinity, width, 1));
+      const record = cut(0);
+      if (record.count === 0) break;
+      [end, nextLine] = [record.start(1), line + record.linesBefore(1)];
+      const count = record.width(0);
+      // The limit leaves out the geometry's cell. With one more, a row that is past it is seen to be.
+      const width = Math.min(Math.max(0, count), LIMITS.columns + 2);
+      const { starts, sizes, escaped } = cut(width);
+      const cells = Array.from({ length: width }, (_, i) => {
         const text = bytes.toString('utf8', starts[i], starts[i] + Math.max(0, sizes[i]));
-        return (escaped.listed().includes(i) ? text.replaceAll('""', '"') : text).trim();
+        return (escaped.includes(i) ? text.replaceAll('""', '"') : text).trim();
       });
-      if (count === UNCLOSED) cells.push(bytes.toString('utf8', start, tokenizer.at).trim());
+      if (count === UNCLOSED) cells.push(bytes.toString('utf8', start, end).trim());
       if (!cells.some(Boolean)) continue;
       const spaces = cells.flatMap((cell, i) => {
         if (i === 0 || !cell) return [];
@@ -103,7 +110,7 @@ export class Head {
         return bytes[starts[i] - 2] === SPACE ? [true] : [];
       });
       const padded = spaces.length > 0 ? !spaces.includes(false) : undefined;
-      rows.push({ cells, start, end: tokenizer.at, line, nextLine: tokenizer.lines + 1, padded });
+      rows.push({ cells, start, end, line, nextLine, padded });
     }
     return rows;
   }

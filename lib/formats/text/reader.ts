@@ -1,38 +1,33 @@
 import { GeoshardError } from '../../errors.js';
+import { sequence } from '../../integers.js';
 import type { Batch } from '../../table/batch.js';
 import type { Field } from '../../table/schema.js';
 import type { ReadContext } from '../input-format.js';
 import { type Chunk, ChunkReader, type RangeSplit, TOO_LONG } from './chunks.js';
 import type { Dialect } from './dialect.js';
-import { RowParser } from './row-parser.js';
-import { INCOMPLETE, Tokenizer } from './tokenizer.js';
+import { cutChunk, RowParser } from './row-parser.js';
+import { Records, tokenize } from './tokenizer.js';
 
 export interface TextSplit extends RangeSplit {
   dialect: Dialect;
 }
 
 const [CANDIDATE_LINES, TRIAL_RECORDS] = [64, 3];
-const NO_CELLS = new Int32Array(0);
 
 /** The first line start from which some records have the right width: a line break may lie inside a quoted cell. */
 function guessRecordStart({ bytes, last }: Chunk, dialect: Dialect): number {
-  const tokenizer = new Tokenizer(bytes, last, dialect);
   const nextLine = (from: number): number => bytes.indexOf(dialect.newline, from) + 1;
-  const startsRecords = (start: number): boolean => {
-    tokenizer.at = start;
-    for (let trial = 0; trial < TRIAL_RECORDS; trial++) {
-      const before = tokenizer.at;
-      const cells = tokenizer.record(NO_CELLS, NO_CELLS, 0, 0, 0);
-      if (cells === INCOMPLETE) break;
-      const fits = cells === dialect.width || (dialect.trailing && cells === dialect.width + 1);
-      if (!fits && tokenizer.at - before > 2) return false;
+  const fits = (records: Records, i: number): boolean =>
+    records.width(i) === dialect.width ||
+    (dialect.trailing && records.width(i) === dialect.width + 1) ||
+    records.start(i + 1) - records.start(i) <= 2;
+  return tokenize(bytes, last, dialect, (tokenizer) => {
+    for (let start = nextLine(0), tries = 0; start > 0 && tries < CANDIDATE_LINES; start = nextLine(start), tries++) {
+      const records = new Records(tokenizer, start, Infinity, 0, TRIAL_RECORDS);
+      if (sequence(0, records.count).every((i) => fits(records, i))) return start;
     }
-    return true;
-  };
-  for (let start = nextLine(0), tries = 0; start > 0 && tries < CANDIDATE_LINES; start = nextLine(start), tries++) {
-    if (startsRecords(start)) return start;
-  }
-  return nextLine(0);
+    return nextLine(0);
+  });
 }
 
 /** Where a guessed split's first record seems to start; its end, if none does. */
@@ -58,13 +53,16 @@ export async function* readDelimited(split: TextSplit, fields: Field[], context:
       context.reject(context.lines, reason, '');
       throw new GeoshardError('unsupported', `In ${split.label}, at byte ${position}, ${reason}.`);
     }
-    const tokenizer = new Tokenizer(chunk.bytes, chunk.last, split.dialect);
-    const parser = new RowParser(tokenizer, split.dialect, fields, context);
-    for (let batch = parser.next(split.end - position); batch; batch = parser.next(split.end - position)) {
+    const { bytes, pieces } = cutChunk(chunk, split.end - position, split.dialect);
+    const parser = new RowParser(bytes, split.dialect, fields, context);
+    const from = position;
+    for (const piece of pieces) {
+      const batch = parser.parse(piece);
       if (batch.length > 0) yield batch;
+      const { records } = piece;
+      position = Math.min(split.size, from + records.start(records.count));
+      context.lines += records.linesBefore(records.count);
     }
-    position = Math.min(split.size, position + tokenizer.at);
-    context.lines += tokenizer.lines;
   }
   context.ended = position;
 }

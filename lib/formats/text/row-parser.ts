@@ -1,121 +1,154 @@
-// Turns the records of one chunk into batches: checks each row, parses its geometry, and leaves its cells in place.
-import { type Bytes, copyOf, isUtf8, utf8, viewOf } from '../../bytes.js';
+// Turns the records of one chunk into batches, and leaves their cells in place. Kernels cut the records and read the
+// usual geometries. Only a row that is unusual in some way is looked at here, to be mended or rejected.
+
+import { type Bytes, ByteWriter, copyOf, isUtf8, utf8, viewOf } from '../../bytes.js';
 import { BadValue, plural, quoted } from '../../errors.js';
 import { writePoint, writeRectangle } from '../../geometry/wkb.js';
+import { parseWkts } from '../../geometry/wkt-parser.js';
+import { sequence } from '../../integers.js';
+import { type Address, type Cells, UNREAD, type Workspace } from '../../kernels/workspace.js';
 import { parseNumber } from '../../numbers.js';
 import { Batch } from '../../table/batch.js';
 import { cast, type Misfit } from '../../table/cast.js';
-import { Column, ColumnBuilder, NULL, newCellIndex } from '../../table/column.js';
+import { Column, ColumnBuilder, NULL } from '../../table/column.js';
 import { parseGeometryCell } from '../../table/geometry-text.js';
 import { nullWordsIn } from '../../table/inference.js';
 import { type Field, GEOMETRY, TEXT } from '../../table/schema.js';
 import { asciiNumber, NULL_WORD } from '../../table/spellings.js';
 import { parseInstant } from '../../table/time.js';
 import type { ReadContext } from '../input-format.js';
-import { NOT_UTF8 } from './chunks.js';
+import { type Chunk, NOT_UTF8 } from './chunks.js';
 import { DateFormat } from './date-format.js';
 import type { Dialect } from './dialect.js';
-import { INCOMPLETE, type Tokenizer, UNCLOSED } from './tokenizer.js';
+import { Records, tokenize, UNCLOSED } from './tokenizer.js';
 
 const [SPACE, COMMA, DOT, APOSTROPHE, BRACE] = utf8(" ,.'{");
 const BEYOND_POLES = 'Some rows have a latitude beyond 90. They are read as they are, so check for totals or mistakes.';
 const BATCH_CELLS = 32768;
 
+/** The records of a batch, and their geometries as far as a kernel could read them. */
+interface Piece {
+  records: Records;
+  geometries: Cells | undefined;
+}
+
+function readGeometries(space: Workspace, records: Records, { geometry, srid, latitudes }: Dialect): Address {
+  const { count } = records;
+  const [first, second] = geometry.map((cell) => records.staged(cell));
+  if (geometry.length === 1) return parseWkts(space, first, count, srid);
+  const geometries = space.run.unreadGeometries(first, count);
+  if (geometry.length === 2) space.run.parsePoints(first, second, count, latitudes ? 90 : Infinity, geometries);
+  return geometries;
+}
+
+/** The whole lines of a chunk, and its records that start before `end`. */
+export function cutChunk(
+  { bytes: chunk, last }: Chunk,
+  end: number,
+  dialect: Dialect,
+): { bytes: Bytes; pieces: Piece[] } {
+  return tokenize(chunk, last, dialect, (tokenizer) => {
+    const { space, bytes } = tokenizer;
+    const capacity = Math.max(16, Math.min(4096, Math.floor(BATCH_CELLS / dialect.width), bytes.length >> 4));
+    const pieceAt = (at: number): Piece => {
+      const records = new Records(tokenizer, at, end, dialect.width, capacity);
+      const spatial = dialect.geometry.length > 0;
+      return {
+        records,
+        geometries: spatial ? space.cells(readGeometries(space, records, dialect), records.count) : undefined,
+      };
+    };
+    const pieces: Piece[] = [];
+    for (let at = 0, count = capacity; count === capacity; ) {
+      const piece = space.frame(() => pieceAt(at));
+      count = piece.records.count;
+      at = piece.records.start(count);
+      if (count > 0) pieces.push(piece);
+    }
+    return { bytes, pieces };
+  });
+}
+
 export class RowParser {
-  private readonly bytes: Bytes;
   /** The text as it was, if cells are changed in place before their row is known to be good. */
   private readonly original: Bytes;
   private readonly wellEncoded: boolean;
-  private readonly typed: boolean;
-  private readonly capacity: number;
   private readonly numbers = new Float64Array(4);
   private readonly nulls: Bytes[];
   private readonly dateFormat: DateFormat | undefined;
-  private starts: Int32Array;
-  private sizes: Int32Array;
+  private records!: Records;
 
   constructor(
-    private readonly tokenizer: Tokenizer,
+    private readonly bytes: Bytes,
     private readonly dialect: Dialect,
     private readonly fields: readonly Field[],
     private readonly context: ReadContext,
   ) {
-    this.bytes = tokenizer.bytes;
-    this.typed = fields.some(({ type }) => type !== 'text') || dialect.dates !== undefined;
+    const typed = fields.some(({ type }) => type !== 'text') || dialect.dates !== undefined;
     this.nulls = dialect.nulls.map((word) => utf8(word));
     this.dateFormat = dialect.dates && new DateFormat(dialect.dates.format);
-    this.original = this.typed || dialect.decimalCommas.length > 0 ? copyOf(this.bytes) : this.bytes;
-    this.wellEncoded = isUtf8(this.bytes);
-    this.capacity = Math.max(16, Math.min(4096, Math.floor(BATCH_CELLS / dialect.width), this.bytes.length >> 4));
-    ({ starts: this.starts, sizes: this.sizes } = newCellIndex(0));
+    this.original = typed || dialect.decimalCommas.length > 0 ? copyOf(bytes) : bytes;
+    this.wellEncoded = isUtf8(bytes);
   }
 
-  /** The next rows that start before `end`, or undefined if the chunk has no more records. */
-  next(end: number): Batch | undefined {
-    const { tokenizer, capacity, dialect } = this;
-    const first = tokenizer.at;
-    if (first >= Math.min(end, this.bytes.length)) return undefined;
-    ({ starts: this.starts, sizes: this.sizes } = newCellIndex(capacity * dialect.width));
-    const geometries = new ColumnBuilder(GEOMETRY, capacity);
-    const places: number[] = [];
-    const rows = this.cutRows(end, geometries, places);
-    if (tokenizer.at === first) return undefined;
-    tokenizer.unescape(this.starts, this.sizes);
-    return this.batchOf(rows, geometries.finish(), places);
-  }
-
-  /** Returns how many were kept. The loop stands alone, as V8 compiles it before it has seen any code that follows. */
-  private cutRows(end: number, geometries: ColumnBuilder, places: number[]): number {
-    const { tokenizer, capacity, dialect, starts, sizes } = this;
-    let rows = 0;
-    while (rows < capacity && tokenizer.at < end) {
-      const { at, lines } = tokenizer;
-      const escaped = tokenizer.escaped.length;
-      const cells = tokenizer.record(starts, sizes, rows, capacity, dialect.width);
-      if (cells !== INCOMPLETE && this.accept(rows, cells, at, lines, geometries)) {
-        if (this.typed) places.push(lines, at, tokenizer.at);
-        rows++;
-        continue;
-      }
-      tokenizer.escaped.length = escaped;
-      if (cells === INCOMPLETE) break;
+  parse({ records, geometries }: Piece): Batch {
+    this.records = records;
+    const { nulls, decimalCommas } = this.dialect;
+    const isUsual =
+      this.wellEncoded &&
+      records.uneven + nulls.length + decimalCommas.length === 0 &&
+      !geometries?.sizes.includes(UNREAD);
+    let wkb = geometries?.bytes;
+    let kept: Int32Array | undefined;
+    if (!isUsual) {
+      const out = new ByteWriter(wkb);
+      out.length = wkb?.length ?? 0;
+      kept = sequence(0, records.count).filter((row) => this.accept(row, geometries, out));
+      wkb = out.bytes;
     }
-    return rows;
+    records.unescape();
+    const column = geometries && new Column(GEOMETRY, wkb as Bytes, geometries.starts, geometries.sizes);
+    return this.batchOf(kept?.length === records.count ? undefined : kept, column);
   }
 
-  /** Whether the record that was just cut is a row to keep. If so, its geometry has been added. */
-  private accept(row: number, cells: number, start: number, line: number, geometries: ColumnBuilder): boolean {
-    const { out } = geometries;
+  /** Whether a record is a row to keep. If its geometry had yet to be read, that is added to `out`. */
+  private accept(row: number, geometries: Cells | undefined, out: ByteWriter): boolean {
+    const { records, dialect } = this;
+    const cells = records.width(row);
     const mark = out.length;
     try {
-      if (!this.wellEncoded && !isUtf8(this.bytes.subarray(start, this.tokenizer.at))) throw new BadValue(NOT_UTF8);
-      if (cells !== this.dialect.width && !(cells === this.dialect.width + 1 && this.endsWithDelimiter())) {
-        if (this.isBlank(start)) return false;
+      if (!this.wellEncoded && !isUtf8(this.bytes.subarray(records.start(row), records.start(row + 1))))
+        throw new BadValue(NOT_UTF8);
+      if (cells !== dialect.width && !(cells === dialect.width + 1 && this.endsWithDelimiter(row))) {
+        if (this.isBlank(row)) return false;
         throw new BadValue(this.miscounted(cells));
       }
       if (this.nulls.length > 0) this.clearNulls(row);
-      for (let i = 0; i < this.dialect.decimalCommas.length; i++) this.commaToPoint(row, this.dialect.decimalCommas[i]);
+      for (let i = 0; i < dialect.decimalCommas.length; i++) this.commaToPoint(row, dialect.decimalCommas[i]);
       // In a plain table, empty cells are a row of nulls. With a single column, that is an empty line.
-      if (this.dialect.geometry.length === 0) return true;
-      if (this.dialect.geometry.length === 1 ? this.readText(row, geometries) : this.readNumbers(row, geometries)) {
-        geometries.end();
-      } else if (this.isBlank(start)) return false;
-      else geometries.endNull();
-      return true;
+      if (!geometries || (geometries.sizes[row] !== UNREAD && !this.lacksCoordinate(row))) return true;
+      const found = dialect.geometry.length === 1 ? this.readText(row, out) : this.readNumbers(row, out);
+      geometries.starts[row] = mark;
+      geometries.sizes[row] = found ? out.length - mark : NULL;
+      return found || !this.isBlank(row);
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
       out.length = mark;
-      this.reject(line, error.message, start, this.tokenizer.at);
+      this.reject(row, error.message);
       return false;
     }
   }
 
-  private reject(line: number, reason: string, start: number, end: number): void {
-    this.context.reject(
-      this.context.lines + line,
-      reason,
-      this.original.toString('utf8', start, end).replace(/\r?\n$|\r$/, ''),
-    );
+  /** A number that a kernel read may since have turned out to be a word for null. */
+  private lacksCoordinate(row: number): boolean {
+    const { records } = this;
+    return this.dialect.geometry.some((cell) => records.sizes[records.slot(row, cell)] === NULL);
+  }
+
+  private reject(row: number, reason: string): void {
+    const { records, context } = this;
+    const text = this.original.toString('utf8', records.start(row), records.start(row + 1));
+    context.reject(context.lines + records.linesBefore(row), reason, text.replace(/\r?\n$|\r$/, ''));
   }
 
   private miscounted(cells: number): string {
@@ -128,18 +161,18 @@ export class RowParser {
   }
 
   /** Whether the record holds nothing but delimiters, spaces and empty quotes. */
-  private isBlank(start: number): boolean {
-    const { bytes } = this;
-    for (let at = start; at < this.tokenizer.at; at++) {
+  private isBlank(row: number): boolean {
+    const { bytes, records } = this;
+    for (let at = records.start(row); at < records.start(row + 1); at++) {
       if (bytes[at] === 0x22 && bytes[at + 1] === 0x22 && bytes[at + 2] !== 0x22) at++;
       else if (bytes[at] > SPACE && bytes[at] !== this.dialect.delimiter) return false;
     }
     return true;
   }
 
-  private endsWithDelimiter(): boolean {
+  private endsWithDelimiter(row: number): boolean {
     const { bytes, dialect } = this;
-    let at = this.tokenizer.at - 1;
+    let at = this.records.start(row + 1) - 1;
     while (bytes[at] <= SPACE && bytes[at] !== dialect.delimiter) at--;
     return dialect.trailing && bytes[at] === dialect.delimiter;
   }
@@ -151,24 +184,24 @@ export class RowParser {
       const { cellStart, cellEnd } = this;
       for (const word of nulls) {
         if (word.length !== cellEnd - cellStart || word[0] !== bytes[cellStart]) continue;
-        if (word.compare(bytes, cellStart, cellEnd) === 0) this.sizes[cell * this.capacity + row] = NULL;
+        if (word.compare(bytes, cellStart, cellEnd) === 0) this.records.sizes[this.records.slot(row, cell)] = NULL;
       }
     }
   }
 
   /** Spells `1.234,5` as `1234.5`. A coordinate may have a decimal point instead, and its digits are never grouped. */
   private commaToPoint(row: number, cell: number): void {
-    const { bytes } = this;
-    const slot = cell * this.capacity + row;
-    if (this.sizes[slot] === NULL) return;
+    const { bytes, records } = this;
+    const slot = records.slot(row, cell);
+    if (records.sizes[slot] === NULL) return;
     const grouped = !this.dialect.geometry.includes(cell);
-    let to = this.starts[slot];
-    for (let at = to, end = at + this.sizes[slot]; at < end; at++) {
+    let to = records.starts[slot];
+    for (let at = to, end = at + records.sizes[slot]; at < end; at++) {
       const byte = bytes[at];
       if (grouped && (byte === DOT || byte === SPACE || byte === APOSTROPHE || byte > 0x7f)) continue;
       bytes[to++] = byte === COMMA ? DOT : byte;
     }
-    this.sizes[slot] = to - this.starts[slot];
+    records.sizes[slot] = to - records.starts[slot];
   }
 
   private cellStart = 0;
@@ -176,10 +209,10 @@ export class RowParser {
 
   /** Finds a cell without the spaces around it. Returns false if nothing is left. */
   private trimmed(row: number, cell: number): boolean {
-    const { bytes } = this;
-    const slot = cell * this.capacity + row;
-    let start = this.starts[slot];
-    let end = start + this.sizes[slot];
+    const { bytes, records } = this;
+    const slot = records.slot(row, cell);
+    let start = records.starts[slot];
+    let end = start + records.sizes[slot];
     while (start < end && bytes[start] <= SPACE) start++;
     while (start < end && bytes[end - 1] <= SPACE) end--;
     this.cellStart = start;
@@ -187,7 +220,7 @@ export class RowParser {
     return start < end;
   }
 
-  private readText(row: number, { out }: ColumnBuilder): boolean {
+  private readText(row: number, out: ByteWriter): boolean {
     if (!this.trimmed(row, this.dialect.geometry[0])) return false;
     let { bytes, cellStart, cellEnd } = this;
     if (bytes[cellStart] === BRACE) {
@@ -201,7 +234,7 @@ export class RowParser {
     throw new BadValue(`the geometry has SRID ${srid} where the input's is ${this.dialect.srid}; see --crs`);
   }
 
-  private readNumbers(row: number, { out }: ColumnBuilder): boolean {
+  private readNumbers(row: number, out: ByteWriter): boolean {
     const { numbers, bytes } = this;
     const cells = this.dialect.geometry;
     let filled = 0;
@@ -254,15 +287,18 @@ export class RowParser {
     return dates.finish();
   }
 
-  /** `places` has each row's line, start and end, for rows whose cells may turn out not to fit their types. */
-  private batchOf(rows: number, geometries: Column, places: number[]): Batch {
-    const { bytes, capacity, fields } = this;
+  /** Of the records that were `kept`, if that is not all of them. Their cells may turn out not to fit their types. */
+  private batchOf(kept: Int32Array | undefined, geometries: Column | undefined): Batch {
+    const { bytes, records, fields } = this;
     const view = viewOf(bytes);
     const misfits = new Map<number, string>();
     const misfit: Misfit = (row, reason) => misfits.set(row, misfits.get(row) ?? reason);
+    const ofKept = (column: Column): Column => (kept ? column.take(kept) : column);
     const columns = this.dialect.attributes.map((cell, i) => {
-      const [from, to] = [cell * capacity, cell * capacity + rows];
-      const text = new Column(TEXT, bytes, this.starts.subarray(from, to), this.sizes.subarray(from, to), view);
+      const [from, to] = [records.slot(0, cell), records.slot(records.count, cell)];
+      const text = ofKept(
+        new Column(TEXT, bytes, records.starts.subarray(from, to), records.sizes.subarray(from, to), view),
+      );
       const { name } = fields[i];
       let hasNullWords = false;
       const column = cast(this.withIsoDates(text, cell, name, misfit), fields[i], misfit, () => {
@@ -271,11 +307,11 @@ export class RowParser {
       if (hasNullWords) this.context.warn(nullWordsIn(name));
       return column;
     });
-    const spatial = this.dialect.geometry.length > 0;
-    const batch = Batch.of(rows, spatial ? [...fields, GEOMETRY] : fields, [...columns, geometries]);
-    for (const [row, reason] of [...misfits].sort((a, b) => a[0] - b[0])) {
-      this.reject(places[row * 3], reason, places[row * 3 + 1], places[row * 3 + 2]);
-    }
+    const rows = kept?.length ?? records.count;
+    const batch = geometries
+      ? Batch.of(rows, [...fields, GEOMETRY], [...columns, ofKept(geometries)])
+      : Batch.of(rows, fields, columns);
+    for (const [row, reason] of [...misfits].sort((a, b) => a[0] - b[0])) this.reject(kept?.[row] ?? row, reason);
     return misfits.size > 0 ? batch.filter((row) => !misfits.has(row)) : batch;
   }
 }

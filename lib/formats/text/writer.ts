@@ -1,5 +1,7 @@
 // CSV and TSV: a header, LF, and quotes only where they are needed.
+
 import { type Bytes, ByteWriter, utf8 } from '../../bytes.js';
+import { scratch } from '../../kernels/workspace.js';
 import { parseNumber } from '../../numbers.js';
 import type { Batch } from '../../table/batch.js';
 import { cast } from '../../table/cast.js';
@@ -9,59 +11,11 @@ import { namesOf, TEXT } from '../../table/schema.js';
 import { batchOfRows } from '../../table/values.js';
 import type { Layout, OutputFormat } from '../output-format.js';
 
-const [QUOTE, LF, CR, COMMA, TAB, MINUS, APOSTROPHE] = utf8('"\n\r,\t-\'');
-
-/** Types whose spelling can hold a delimiter, a quote or a line break. */
-const FREE_TYPES = new Set(['text', 'geometry']);
-
-/** Puts quotes around what was written from `start` on, if it needs them. */
-function quoteIfNeeded(out: ByteWriter, start: number, delimiter: number): void {
-  const end = out.length;
-  let quotes = 0;
-  let needed = false;
-  for (let at = start, { bytes } = out; at < end; at++) {
-    const byte = bytes[at];
-    if (byte > COMMA || byte === 0x20) continue;
-    quotes += +(byte === QUOTE);
-    needed ||= byte === delimiter || byte === QUOTE || byte === LF || byte === CR;
-  }
-  if (!needed) return;
-  out.reserve(quotes + 2);
-  const { bytes } = out;
-  out.length = end + quotes + 2;
-  let to = out.length - 1;
-  bytes[to--] = QUOTE;
-  for (let at = end - 1; at >= start; at--) {
-    const byte = bytes[at];
-    bytes[to--] = byte;
-    if (byte === QUOTE) bytes[to--] = QUOTE;
-  }
-  bytes[start] = QUOTE;
-}
-
-/**
- * Copies text of 4 bytes or more, a word at a time, and says whether it may need quotes. Subtracting from a byte with
- * a clear top bit sets that bit only if the byte was less, which finds control codes, and after an xor any one byte.
- */
-function copyText(from: DataView, start: number, size: number, out: ByteWriter): boolean {
-  out.reserve(size);
-  const { view, length } = out;
-  let special = 0;
-  for (let i = 0, last = size - 4; i < size; i += 4) {
-    const at = Math.min(i, last);
-    const word = from.getInt32(start + at, true);
-    view.setInt32(length + at, word, true);
-    special |= ((word - 0x0e0e0e0e) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x2c2c2c2c) - 0x01010101)) & ~word;
-  }
-  out.length += size;
-  return (special & 0x80808080) !== 0;
-}
-
+const [COMMA, TAB, MINUS, APOSTROPHE] = utf8(",\t-'");
 const FORMULA_STARTS = new Set(utf8('=+-@\t\r'));
 
 /** The column with an apostrophe before each text that a spreadsheet would run. A negative number is not one. */
 function withoutFormulas(column: Column): Column {
-  if (column.kind.type !== 'text') return column;
   const { bytes, view, starts, sizes } = column;
   const escaped = new ColumnBuilder(TEXT, column.length);
   for (let row = 0; row < column.length; row++) {
@@ -74,30 +28,29 @@ function withoutFormulas(column: Column): Column {
   return escaped.finish();
 }
 
-function printRows(columns: readonly Column[], rows: number, delimiter: number, out: ByteWriter): void {
-  const free = columns.map(({ kind }) => FREE_TYPES.has(kind.type));
-  const text = columns.map(({ kind }) => kind.type === 'text');
-  for (let row = 0; row < rows; row++) {
-    for (let i = 0; i < columns.length; i++) {
-      const column = columns[i];
-      const size = column.sizes[row];
-      const start = out.length;
-      if (size >= 4 && text[i]) {
-        if (copyText(column.view, column.starts[row], size, out)) quoteIfNeeded(out, start, delimiter);
-      } else if (size > 0) {
-        column.codec.print(column, column.starts[row], size, out);
-        if (free[i]) quoteIfNeeded(out, start, delimiter);
-      }
-      out.u8(i + 1 < columns.length ? delimiter : LF);
-    }
+/** The kernel spells integers and text. Any other type becomes text first. */
+function spelled(column: Column): Column {
+  const { kind, codec, starts, sizes } = column;
+  if (kind.type === 'text' || kind.type === 'integer') return column;
+  if (kind.type === 'json') return cast(column, { ...TEXT, name: '' });
+  const text = new ColumnBuilder(TEXT, column.length);
+  for (let row = 0; row < sizes.length; row++) {
+    if (sizes[row] > 0) codec.print(column, starts[row], sizes[row], text.out);
+    text.end();
   }
+  return text.finish();
 }
 
 function printBatch(batch: Batch, layout: Omit<Layout, 'crs'>, delimiter: number, out: ByteWriter): void {
-  const columns = columnsOf(batch, layout.fields).map((column) =>
-    column.kind.type === 'json' ? cast(column, { ...TEXT, name: '' }) : column,
-  );
-  printRows(layout.escapeFormulas ? columns.map(withoutFormulas) : columns, batch.length, delimiter, out);
+  const columns = columnsOf(batch, layout.fields).map((column) => {
+    const isFree = column.kind.type === 'text' || column.kind.type === 'json';
+    return layout.escapeFormulas && isFree ? withoutFormulas(spelled(column)) : spelled(column);
+  });
+  scratch((space) => {
+    const integers = space.put(Uint8Array.from(columns, ({ kind }) => +(kind.type === 'integer')));
+    const table = space.putColumns(columns);
+    out.append(space.peek(space.run.printLines(table, integers, columns.length, batch.length, delimiter)));
+  });
 }
 
 /** Rows of text as lines. */

@@ -35,10 +35,6 @@ const memory: Memory = {
   isUtf8,
 };
 
-const snappy = lazy((): typeof import('snappy') => require('snappy'));
-// Buffers that the addon owns are freed only when the event loop turns, which a long task never lets it.
-const COPIED = { copyOutputData: true };
-
 const DECOMPRESSORS = {
   gzip: zlib.createGunzip,
   deflate: zlib.createUnzip,
@@ -71,8 +67,6 @@ const codecs: Codecs = {
     for await (const chunk of chunks) hash.update(chunk);
     return hash.digest('hex');
   },
-  snappy: (bytes) => snappy().compressSync(bytes, COPIED),
-  unsnappy: (bytes) => snappy().uncompressSync(bytes, COPIED) as Buffer,
   gunzip: (bytes, maxOutputLength) => zlib.gunzipSync(bytes, { maxOutputLength }),
   unbrotli: (bytes, maxOutputLength) => zlib.brotliDecompressSync(bytes, { maxOutputLength }),
   decompress: (chunks, format) =>

@@ -69,11 +69,9 @@ export class RowChecker {
     const { boxes } = page;
     const numbers = page.column(ROW.name);
     this.extent = union(this.extent, extentOf(boxes));
-    for (const [i, field] of this.schema.entries()) {
-      if (hasStatistics(field)) this.extremes[i].add(page.column(field.name));
-      else this.extremes[i].addNulls(page.column(field.name));
-    }
+    for (const [i, field] of this.schema.entries()) this.extremes[i].add(page.column(field.name), hasStatistics(field));
     const periods = this.time && periodsOf(page.column(this.time.column), this.time);
+    const homes = this.tiling?.homes(boxes) ?? [];
     for (let row = 0, sound = true; row < page.length; row++, this.position++) {
       const number = numberAt(numbers, row);
       const box = boxAt(boxes, row);
@@ -90,7 +88,7 @@ export class RowChecker {
       while (this.position >= this.section.leafStarts[this.leaf + 1]) this.leaf++;
       if (!holds(boxAt(this.leafBoxes, this.leaf), box))
         this.fault('leaves', number, 'a geometry outside its leaf of the R-tree');
-      if (this.tiling) this.checkCells(this.tiling, page, row, number);
+      if (this.tiling) this.checkCells(this.tiling, page, row, number, homes[row]);
     }
   }
 
@@ -118,9 +116,8 @@ export class RowChecker {
     }
   }
 
-  private checkCells(tiling: Tiling, page: Batch, row: number, number: number): void {
+  private checkCells(tiling: Tiling, page: Batch, row: number, number: number, home: number): void {
     const { cell } = this.entry;
-    const home = tiling.home(page.boxes, row);
     const isHome = tiling.cells[home].every((side, i) => side === cell?.[i]);
     if (this.replica) {
       if (!cell || isHome || !cellMeets(cell, boxAt(page.boxes, row)))

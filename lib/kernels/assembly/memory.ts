@@ -1,0 +1,165 @@
+// What all kernels share: a stack to allocate from, lists and columns in it, and the way back to the caller.
+
+/** Memory stays below 2 GB, so an address is never negative, and mixes freely with sizes. */
+export type Address = i32;
+
+/** The size of a null cell. */
+export const NULL = -1;
+/** In place of a cell's size: the kernel does not know this spelling, and leaves it to its caller. */
+export const UNREAD = -2;
+
+/** Throws in the caller, so it never returns. The numbers are details for the message. */
+export declare function refuse(reason: string, first: i32, second: i32): void;
+declare function outOfMemory(): void;
+
+export function check(holds: bool, reason: string): void {
+  if (!holds) refuse(reason, 0, 0);
+}
+
+/** Every allocation is followed by this many spare bytes, so a loop may load or store whole vectors past its end. */
+const SLACK = 64;
+const PAGE = 65536;
+const MOST_PAGES = 32767;
+
+let top: Address = (i32(__heap_base) + SLACK) & ~15;
+
+/** Room for `count` items, not cleared. It lasts until the caller's `release`. */
+export function allocate(count: i32, size: i32): Address {
+  const start = top;
+  const end = (i64(start) + i64(u32(count)) * size + SLACK + 15) & ~15;
+  const pages = end / PAGE + 1;
+  if (pages > memory.size()) {
+    // Growing costs the caller its views of memory, so it grows by a quarter more than it must.
+    const wanted = i32(min(pages + pages / 4, MOST_PAGES));
+    if (pages > MOST_PAGES || memory.grow(wanted - memory.size()) < 0) outOfMemory();
+  }
+  top = i32(end);
+  return start;
+}
+
+export function stackTop(): Address {
+  return top;
+}
+
+/** Frees an allocation and all that came after it. */
+export function release(address: Address): void {
+  top = address;
+}
+
+/** Where a kernel leaves the integers that it has to tell beside its return value. */
+const RESULTS = i32(memory.data(32, 4));
+
+export function report(index: i32, value: i32): void {
+  setInt(RESULTS, index, value);
+}
+
+export function result(index: i32): i32 {
+  return intAt(RESULTS, index);
+}
+
+export function byteAt(address: Address): i32 {
+  return load<u8>(address);
+}
+
+export function intAt(list: Address, index: i32): i32 {
+  return load<i32>(list + (index << 2));
+}
+
+export function setInt(list: Address, index: i32, value: i32): void {
+  store<i32>(list + (index << 2), value);
+}
+
+export function zeroInts(count: i32): Address {
+  const list = allocate(count, 4);
+  memory.fill(list, 0, count << 2);
+  return list;
+}
+
+/** Copies whole vectors, so it may spoil up to 32 bytes after the copy's end, which it returns. */
+export function copy(from: Address, size: i32, to: Address): Address {
+  // Most cells are short, and this way they cost no branch that depends on their size.
+  v128.store(to, v128.load(from));
+  v128.store(to, v128.load(from, 16), 16);
+  for (let done = 32; done < size; done += 16) v128.store(to + done, v128.load(from + done));
+  return to + size;
+}
+
+/** How many bytes are the same from two addresses on, up to `most`. */
+export function sharedLength(a: Address, b: Address, most: i32): i32 {
+  for (let done = 0; done < most; done += 16) {
+    const differing = i8x16.bitmask(i8x16.eq(v128.load(a + done), v128.load(b + done))) ^ 0xffff;
+    if (differing !== 0) return min(most, done + ctz(differing));
+  }
+  return most;
+}
+
+/** Seven bits to a byte, the lowest first. Returns where it ends. */
+export function writeVarint(value: u64, out: Address): Address {
+  let rest = value;
+  let at = out;
+  for (; rest > 127; rest >>= 7) store<u8>(at++, u8(rest) | 128);
+  store<u8>(at, u8(rest));
+  return at + 1;
+}
+
+/** A column, as table/column.ts has it. The columns of a table follow one another. */
+@unmanaged
+export class Cells {
+  bytes: Address;
+  starts: Address;
+  sizes: Address;
+  /** Of a column that is given, the sum of its cells' sizes. Of one that is returned, the size of `bytes`. */
+  total: i32;
+
+  /** With room for its starts and sizes. */
+  static of(rows: i32): Cells {
+    const cells = changetype<Cells>(allocate(1, offsetof<Cells>()));
+    cells.starts = allocate(rows, 4);
+    cells.sizes = allocate(rows, 4);
+    return cells;
+  }
+
+  start(row: i32): Address {
+    return this.bytes + intAt(this.starts, row);
+  }
+
+  size(row: i32): i32 {
+    return intAt(this.sizes, row);
+  }
+
+  set(row: i32, start: i32, size: i32): void {
+    setInt(this.starts, row, start);
+    setInt(this.sizes, row, size);
+  }
+
+  /** The column that is so many after this one in its table. */
+  next(count: i32): Cells {
+    return changetype<Cells>(changetype<Address>(this) + count * i32(offsetof<Cells>()));
+  }
+}
+
+/** Sets the column's total, and reports where the first of its cells starts and the last ends. */
+export function measureCells(cells: Cells, rows: i32): f64 {
+  let low = i32.MAX_VALUE;
+  let high = 0;
+  let total: i64 = 0;
+  for (let row = 0; row < rows; row++) {
+    const size = cells.size(row);
+    if (size <= 0) continue;
+    const start = intAt(cells.starts, row);
+    low = min(low, start);
+    high = max(high, start + size);
+    total += size;
+  }
+  report(0, low);
+  report(1, high);
+  cells.total = i32(min(total, i32.MAX_VALUE));
+  return f64(total);
+}
+
+/** Room for `scale` times the bytes of a table's cells, and for `extra` more with each cell. */
+export function roomFor(table: Cells, columns: i32, rows: i32, scale: i32, extra: i32): Address {
+  let size = i64(columns) * rows * extra;
+  for (let i = 0; i < columns; i++) size += i64(table.next(i).total) * scale;
+  return allocate(i32(min(size, i32.MAX_VALUE)), 1);
+}

@@ -1,0 +1,126 @@
+// Rows to records and back. table/records.ts has their layout.
+import { centreOf, writeBox } from './boxes';
+import { Address, allocate, byteAt, Cells, check, copy, intAt, report, roomFor, setInt, zeroInts } from './memory';
+
+function packRow(table: Cells, columns: i32, row: i32, to: Address): Address {
+  let at = to;
+  for (let i = 0; i < columns; i++) {
+    const cells = table.next(i);
+    const size = cells.size(row);
+    store<i32>(at, size);
+    at = size > 0 ? copy(cells.start(row), size, at + 4) : at + 4;
+  }
+  return at;
+}
+
+/** Returns the records, and reports their size. */
+export function packRows(table: Cells, columns: i32, rows: i32): Address {
+  const records = roomFor(table, columns, rows, 1, 4);
+  let at = records;
+  for (let row = 0; row < rows; row++) at = packRow(table, columns, row, at);
+  report(0, at - records);
+  return records;
+}
+
+/**
+ * Returns the records in the order of the rows' keys. `edges` gets where each key's start, and then where the last end.
+ * The rows of each key are added to `counts`.
+ */
+export function packByKey(
+  table: Cells,
+  columns: i32,
+  rows: i32,
+  keys: Address,
+  keyCount: i32,
+  edges: Address,
+  counts: Address,
+): Address {
+  const next = zeroInts(keyCount + 1);
+  for (let row = 0; row < rows; row++) {
+    const key = intAt(keys, row);
+    check(u32(key) < u32(keyCount), 'a key is out of range');
+    setInt(next, key + 1, intAt(next, key + 1) + 1);
+  }
+  for (let key = 0; key < keyCount; key++) {
+    setInt(counts, key, intAt(counts, key) + intAt(next, key + 1));
+    setInt(next, key + 1, intAt(next, key + 1) + intAt(next, key));
+  }
+  const order = allocate(rows, 4);
+  for (let row = 0; row < rows; row++) {
+    const place = intAt(next, intAt(keys, row));
+    setInt(next, intAt(keys, row), place + 1);
+    setInt(order, place, row);
+  }
+  // Records are written one after another, and never into a gap, since a copy spoils what lies after it.
+  const records = roomFor(table, columns, rows, 1, 4);
+  let at = records;
+  for (let key = 0, place = 0; key < keyCount; key++) {
+    setInt(edges, key, at - records);
+    for (; place < intAt(next, key); place++) at = packRow(table, columns, intAt(order, place), at);
+  }
+  setInt(edges, keyCount, at - records);
+  return records;
+}
+
+/** The address of each record, and then that of their end. */
+export function findRecords(records: Address, size: i32, rows: i32, columns: i32): Address {
+  const starts = allocate(rows + 1, 4);
+  const end = records + size;
+  let at = records;
+  for (let row = 0; row < rows; row++) {
+    setInt(starts, row, at);
+    for (let i = 0; i < columns; i++) {
+      const cell = max(0, load<i32>(at));
+      check(cell <= end - at - 4, 'a record runs past the end of its file');
+      at += 4 + cell;
+    }
+  }
+  setInt(starts, rows, at);
+  return starts;
+}
+
+/** The centre of each record's first cell, which is a geometry. */
+export function centresOfRecords(starts: Address, rows: i32): Address {
+  const centres = allocate(rows, 16);
+  const box = allocate(1, 32);
+  for (let row = 0; row < rows; row++) {
+    const record = intAt(starts, row);
+    writeBox(record + 4, load<i32>(record), box);
+    v128.store(centres + row * 16, centreOf(box));
+  }
+  return centres;
+}
+
+/**
+ * Copies the records of up to `count` rows together, and stops at the first that takes them to `limit` bytes. Returns
+ * their cells, column after column, and reports how many rows those are.
+ */
+export function gatherRecords(starts: Address, order: Address, count: i32, columns: i32, limit: i32): Cells {
+  let rows = 0;
+  let size = 0;
+  let touched = 0;
+  // The records lie all over memory. This loop has no branch to mispredict, so it waits for many of them at once.
+  for (; rows < count && size < limit; rows++) {
+    const start = intAt(starts, intAt(order, rows));
+    const end = intAt(starts, intAt(order, rows) + 1);
+    touched ^= byteAt(start) ^ byteAt(min(start + 64, end)) ^ byteAt(end - 1);
+    size += end - start;
+  }
+  report(0, rows);
+  report(1, touched);
+  const cells = Cells.of(rows * columns);
+  const bytes = allocate(size, 1);
+  for (let row = 0, at = 0; row < rows; row++) {
+    const start = intAt(starts, intAt(order, row));
+    copy(start, intAt(starts, intAt(order, row) + 1) - start, bytes + at);
+    for (let i = 0, from = start; i < columns; i++) {
+      const cell = load<i32>(from);
+      cells.set(i * rows + row, at + 4, cell);
+      from += 4 + max(0, cell);
+      at += 4 + max(0, cell);
+    }
+  }
+  cells.bytes = bytes;
+  cells.total = size;
+  return cells;
+}

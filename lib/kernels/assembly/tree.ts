@@ -1,0 +1,175 @@
+// A layer's R-tree, searched four boxes at a time. The boxes are float32, rounded outward, so what is found here are
+// candidates: all the rows that can match, and perhaps a few more.
+//
+// Eight siblings make a group of 128 bytes: their xmins, ymins, xmaxs and ymaxs. A missing sibling is NaN, which fails
+// every test. The children of a level's node n are group n of the level below, and level 0 holds the rows' own boxes.
+import { roundOutward } from './boxes';
+import { Address, allocate, byteAt, Cells, intAt, release, report, setInt } from './memory';
+
+export const GROUP_BYTES = 128;
+export const MOST_LEVELS = 12;
+/** In place of where the candidates of a query end: it has too many, and is left to the caller. */
+export const CROWDED = -1;
+/** How many candidates one call may find. */
+const CAPACITY = 65536;
+
+export const LEVELS = i32(memory.data(MOST_LEVELS * 4, 4));
+export let levelCount = 0;
+/** For each node of level 0, its row. */
+export let itemRows: Address = 0;
+/** What a search finds: for each query where its candidates start and end, and the candidates. */
+export let ranges: Address = 0;
+export let found: Address = 0;
+
+/** Starts a tree, for up to so many queries at a time. Returns `ranges`, and reports `found`. */
+export function openTree(rows: Address, queries: i32): Address {
+  itemRows = rows;
+  levelCount = 0;
+  ranges = allocate(queries, 8);
+  found = allocate(CAPACITY, 4);
+  report(0, found);
+  return ranges;
+}
+
+export function roomAfter(candidates: i32): i32 {
+  return CAPACITY - candidates;
+}
+
+/** Adds a level of so many nodes above the others. */
+export function addLevel(nodes: i32): void {
+  const groups = (nodes + 7) >> 3;
+  // A group should take two lines of the cache, not three.
+  const level = (allocate(groups + 1, GROUP_BYTES) + 63) & ~63;
+  memory.fill(level + (groups - 1) * GROUP_BYTES, 0xff, GROUP_BYTES);
+  setInt(LEVELS, levelCount++, level);
+}
+
+/** Gives the nodes of the newest level, from the `first` on, their boxes. */
+export function setNodes(first: i32, boxes: Address, count: i32): void {
+  const rounded = roundOutward(boxes, count);
+  for (let i = 0; i < count; i++) {
+    const lane = laneOf(levelCount - 1, first + i);
+    for (let side = 0; side < 4; side++) store<i32>(lane + side * 32, intAt(rounded, i * 4 + side));
+  }
+}
+
+/** Where a node's xmin is. Its other sides follow at steps of 32 bytes. */
+export function laneOf(level: i32, node: i32): Address {
+  return intAt(LEVELS, level) + (node >> 3) * GROUP_BYTES + (node & 7) * 4;
+}
+
+/** Which of four siblings meet a box. */
+function meeting(siblings: Address, box: Address): i32 {
+  const across = v128.and(
+    f32x4.le(v128.load(siblings), v128.load32_splat(box, 8)),
+    f32x4.ge(v128.load(siblings, 64), v128.load32_splat(box)),
+  );
+  const along = v128.and(
+    f32x4.le(v128.load(siblings, 32), v128.load32_splat(box, 12)),
+    f32x4.ge(v128.load(siblings, 96), v128.load32_splat(box, 4)),
+  );
+  return i32x4.bitmask(v128.and(across, along));
+}
+
+/** For each byte, the places of its set bits. */
+const PLACES = i32(memory.data(256 * 8, 8));
+
+for (let mask = 0; mask < 256; mask++) {
+  for (let bits = mask, i = 0; bits !== 0; bits &= bits - 1) store<u8>(PLACES + mask * 8 + i++, ctz(bits));
+}
+
+/**
+ * Finds the nodes of level 0 that meet each box, unless some level has more than `most` of them. All queries go down one
+ * level at a time, so that the processor waits for many groups at once. Returns for how many queries there was room.
+ */
+export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
+  const rounded = roundOutward(boxes, count);
+  const masks = allocate(CAPACITY, 1);
+  // Each pair of a query and a group has its place in two lists, and the level below gets two more.
+  let queries = allocate(CAPACITY, 4);
+  let groups = allocate(CAPACITY, 4);
+  let nextQueries = allocate(CAPACITY, 4);
+  let nextGroups = allocate(CAPACITY, 4);
+  for (let query = 0; query < count; query++) {
+    setInt(queries, query, query);
+    setInt(groups, query, 0);
+    store<i64>(ranges + query * 8, 0);
+  }
+  let done = count;
+  let pairs = count;
+  for (let level = levelCount - 1; level >= 0; level--) {
+    const first = intAt(LEVELS, level);
+    for (let i = 0; i < pairs; i++) {
+      const group = first + intAt(groups, i) * GROUP_BYTES;
+      const box = rounded + intAt(queries, i) * 16;
+      store<u8>(masks + i, meeting(group, box) | (meeting(group + 16, box) << 4));
+    }
+    let filled = 0;
+    for (let i = 0, start = 0, before = -1; i < pairs; i++) {
+      const query = intAt(queries, i);
+      start = select(filled, start, query !== before);
+      before = query;
+      if (filled > CAPACITY - 8) {
+        done = query;
+        filled = start;
+        break;
+      }
+      // All eight children are written, those that were met first, and the list grows by only as many as those.
+      const places = v128.load8x8_u(PLACES + byteAt(masks + i) * 8);
+      const base = i32x4.splat(intAt(groups, i) << 3);
+      v128.store(nextGroups + filled * 4, i32x4.add(base, i32x4.extend_low_i16x8_u(places)));
+      v128.store(nextGroups + filled * 4, i32x4.add(base, i32x4.extend_high_i16x8_u(places)), 16);
+      v128.store(nextQueries + filled * 4, i32x4.splat(query));
+      v128.store(nextQueries + filled * 4, i32x4.splat(query), 16);
+      filled += popcnt(byteAt(masks + i));
+      if (filled - start > most) {
+        setInt(ranges, query * 2 + 1, CROWDED);
+        filled = start;
+        while (i + 1 < pairs && intAt(queries, i + 1) === query) i++;
+      }
+    }
+    const spareQueries = queries;
+    const spareGroups = groups;
+    queries = nextQueries;
+    groups = nextGroups;
+    nextQueries = spareQueries;
+    nextGroups = spareGroups;
+    pairs = filled;
+  }
+  memory.copy(found, groups, pairs * 4);
+  for (let i = 0; i < pairs; i++) setInt(ranges, intAt(queries, i) * 2 + 1, i + 1);
+  for (let i = pairs - 1; i >= 0; i--) setInt(ranges, intAt(queries, i) * 2, i);
+  release(rounded);
+  return done;
+}
+
+/** A longer line is quicker to test exactly, once it has an index of its own. */
+const MOST_VERTICES = 256;
+
+/** A line's MBR is mostly empty. This drops those of its candidates that no single edge's MBR meets. */
+export function followLines(geometries: Cells, count: i32): void {
+  for (let query = 0; query < count; query++) {
+    const start = intAt(ranges, query * 2);
+    const end = intAt(ranges, query * 2 + 1);
+    if (end <= start) continue;
+    const line = geometries.start(query);
+    const vertices = (geometries.size(query) - 9) >> 4;
+    if (load<i32>(line, 1) !== 2 || vertices > MOST_VERTICES) continue;
+    let kept = start;
+    for (let i = start; i < end; i++) {
+      const lane = laneOf(0, intAt(found, i));
+      const low = f64x2(load<f32>(lane), load<f32>(lane, 32));
+      const high = f64x2(load<f32>(lane, 64), load<f32>(lane, 96));
+      let reaches = 0;
+      for (let at = line + 9, last = at + (vertices - 1) * 16; at < last; at += 16) {
+        const a = v128.load(at);
+        const b = v128.load(at, 16);
+        reaches |= 1 << i64x2.bitmask(v128.and(f64x2.le(f64x2.pmin(a, b), high), f64x2.ge(f64x2.pmax(a, b), low)));
+      }
+      setInt(found, kept, intAt(found, i));
+      // Bit 3 stands for an edge that passed along both axes.
+      kept += reaches >> 3;
+    }
+    setInt(ranges, query * 2 + 1, kept);
+  }
+}

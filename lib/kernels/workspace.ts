@@ -1,0 +1,245 @@
+// The loops that touch every byte or every row are kernels: AssemblyScript in assembly/, which the build compiles to
+// WebAssembly with SIMD. A kernel sees only its own memory, so a caller copies a batch in, runs it, and copies the result
+// out. The copies stay in the processor's cache and cost far less than the loop. In return, nothing outside has to know
+// when that memory moves or is used again.
+//
+// The memory is a stack. `scratch` lends the thread's own for one synchronous piece of work and frees what that took.
+// Work that keeps data there while it waits, such as the rows of a block, has a Workspace of its own.
+import { host } from '#host';
+import { type Bytes, copyBytes, NO_BYTES, viewOf } from '../bytes.js';
+import { GeoshardError, messageOf } from '../errors.js';
+import { formatBytes, KB, LIMITS, MB } from '../limits.js';
+import { newBytes, newDoubles, newInts } from '../memory.js';
+import { BASE64, type Kernels } from './compiled.js';
+
+/** The part of the standard's API that is used here. Node's types lack it. */
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object;
+  Instance: new (module: object, imports: object) => { exports: Kernels & { memory: { buffer: ArrayBuffer } } };
+};
+
+/** Where something lies in a workspace. */
+export type Address = number;
+
+/** As much of a column as kernels know. A size of -1 is a null. */
+export interface Cells {
+  readonly bytes: Bytes;
+  readonly starts: Int32Array;
+  readonly sizes: Int32Array;
+}
+
+/** In place of the size of a cell that a kernel was to make: it does not know the spelling, and leaves it to its caller. */
+export const UNREAD = -2;
+
+/** The columns of a table lie this far apart. Each is the `Cells` of assembly/memory.ts. */
+export const COLUMN_BYTES = 16;
+
+/** A kernel found its input to be wrong. What the numbers mean depends on the message. */
+export class Refusal extends RangeError {
+  constructor(
+    message: string,
+    readonly first: number,
+    readonly second: number,
+  ) {
+    super(message);
+  }
+}
+
+/** V8 keeps one compiled copy of the same bytes for all threads, and makes its hot functions faster for all at once. */
+let compiled: object | undefined;
+
+function instantiate(imports: object): InstanceType<typeof WebAssembly.Instance>['exports'] {
+  compiled ??= new WebAssembly.Module(host.encode(BASE64, 'base64'));
+  try {
+    return new WebAssembly.Instance(compiled, imports).exports;
+  } catch (error) {
+    const remedy = 'Under a limit on address space, such as ulimit -v, set NODE_OPTIONS=--disable-wasm-trap-handler.';
+    throw new GeoshardError('io', `There is no memory for WebAssembly (${messageOf(error)}). ${remedy}`);
+  }
+}
+
+export class Workspace {
+  readonly run: Kernels;
+  private readonly memory: { buffer: ArrayBuffer };
+  private readonly bottom: Address;
+  private views = { bytes: NO_BYTES, ints: new Int32Array(0), doubles: new Float64Array(0), view: viewOf(NO_BYTES) };
+
+  /** `fetchPolygon` is for assembly/polygons.ts. */
+  constructor(fetchPolygon = (_row: number): Address => 0) {
+    const exports = instantiate({
+      memory: {
+        refuse: (reason: Address, first: number, second: number) => {
+          // A string of AssemblyScript is UTF-16, after its size in bytes.
+          const end = reason + this.now.ints[reason / 4 - 1];
+          throw new Refusal(this.now.bytes.toString('utf16le', reason, end), first, second);
+        },
+        outOfMemory() {
+          const limit = formatBytes(LIMITS.residentBytes);
+          throw new GeoshardError('unsupported', `More than ${limit} of rows would have to be held in memory at once.`);
+        },
+      },
+      polygons: { fetchPolygon },
+      numbers: { numberOf: (start: Address, end: Address) => Number(this.now.bytes.toString('latin1', start, end)) },
+    });
+    this.run = exports;
+    this.memory = exports.memory;
+    this.bottom = this.top;
+  }
+
+  /** All of the memory, valid until the next call of a kernel. When memory grows, the views of it become empty. */
+  get now(): Workspace['views'] {
+    if (this.views.bytes.length > 0) return this.views;
+    const { buffer } = this.memory;
+    const [ints, doubles] = [new Int32Array(buffer), new Float64Array(buffer)];
+    this.views = { bytes: host.bytesIn(buffer), ints, doubles, view: new DataView(buffer) };
+    return this.views;
+  }
+
+  /** Where the next allocation will start. */
+  get top(): Address {
+    return this.run.stackTop();
+  }
+
+  /** Not cleared. */
+  allocate(size: number): Address {
+    return this.run.allocate(Math.min(size, 2 ** 31 - 1), 1);
+  }
+
+  /** Does some work, and frees what was allocated meanwhile. */
+  frame<T>(work: (space: Workspace) => T): T {
+    const { top } = this;
+    try {
+      return work(this);
+    } finally {
+      this.run.release(top);
+    }
+  }
+
+  /** Frees everything. */
+  clear(): this {
+    this.run.release(this.bottom);
+    return this;
+  }
+
+  /** What the last kernel reported beside its return value. */
+  result(index = 0): number {
+    return this.run.result(index);
+  }
+
+  put(values: Uint8Array | Int32Array | Uint32Array | Float64Array): Address {
+    const at = this.allocate(values.byteLength);
+    const { bytes, ints, doubles } = this.now;
+    const width = values.BYTES_PER_ELEMENT;
+    (width === 1 ? bytes : width === 4 ? ints : doubles).set(values, at / width);
+    return at;
+  }
+
+  /** Puts columns of one length into a table. Those that share their bytes, as a CSV file's do, share the copy. */
+  putColumns(columns: readonly Cells[]): Address {
+    const table = this.allocate(columns.length * COLUMN_BYTES);
+    const spans = new Map<Bytes, { low: number; high: number; total: number; at?: Address }>();
+    for (let i = 0; i < columns.length; i++) {
+      const { bytes, starts, sizes } = columns[i];
+      const [column, startsAt, sizesAt] = [table + i * COLUMN_BYTES, this.put(starts), this.put(sizes)];
+      this.now.ints[column / 4 + 1] = startsAt;
+      this.now.ints[column / 4 + 2] = sizesAt;
+      const total = this.run.measureCells(column, sizes.length);
+      const span = spans.get(bytes) ?? { low: bytes.length, high: 0, total: 0 };
+      span.low = Math.min(span.low, this.result(0));
+      span.high = Math.max(span.high, this.result(1));
+      span.total += total;
+      spans.set(bytes, span);
+    }
+    for (let i = 0; i < columns.length; i++) {
+      const { bytes, sizes } = columns[i];
+      const column = table + i * COLUMN_BYTES;
+      const span = spans.get(bytes) as NonNullable<ReturnType<typeof spans.get>>;
+      // One copy of all that lies between the cells is quicker than one for each cell, unless they are far apart.
+      const isDense = span.high - span.low <= span.total * 2 + sizes.length * 128 + KB;
+      if (isDense) span.at ??= this.put(bytes.subarray(span.low, span.high)) - span.low;
+      const base = span.at ?? this.putEach(columns[i], column);
+      this.now.ints[column / 4] = base;
+    }
+    return table;
+  }
+
+  /** Copies cells one after another, and corrects the starts of the column that was put for them. */
+  private putEach({ bytes, starts, sizes }: Cells, column: Address): Address {
+    const base = this.allocate(this.now.ints[column / 4 + 3]);
+    const { ints, view } = this.now;
+    const [from, newStarts] = [viewOf(bytes), ints[column / 4 + 1] / 4];
+    for (let row = 0, at = 0; row < sizes.length; row++) {
+      ints[newStarts + row] = at;
+      if (sizes[row] <= 0) continue;
+      copyBytes(from, starts[row], sizes[row], view, base + at);
+      at += sizes[row];
+    }
+    return base;
+  }
+
+  /** Not a copy, so it is valid until the next call of a kernel. By default it is as long as the last one reported. */
+  peek(at: Address, size: number = this.result()): Bytes {
+    return host.bytesIn(this.now.bytes.buffer, at, size);
+  }
+
+  // These copy something out.
+
+  bytes(at: Address, size: number): Bytes {
+    const copy = newBytes(size);
+    copy.set(new Uint8Array(this.now.bytes.buffer, at, size));
+    return copy;
+  }
+
+  ints(at: Address, count: number): Int32Array {
+    const copy = newInts(count);
+    copy.set(new Int32Array(this.now.bytes.buffer, at, count));
+    return copy;
+  }
+
+  doubles(at: Address, count: number): Float64Array {
+    const copy = newDoubles(count);
+    copy.set(new Float64Array(this.now.bytes.buffer, at, count));
+    return copy;
+  }
+
+  /** A column that a kernel made. If its cells lie in `bytes` that the caller has, those are not copied. */
+  cells(column: Address, rows: number, bytes?: Bytes): Cells {
+    const { ints } = this.now;
+    const at = column / 4;
+    return {
+      bytes: bytes ?? this.bytes(ints[at], ints[at + 3]),
+      starts: this.ints(ints[at + 1], rows),
+      sizes: this.ints(ints[at + 2], rows),
+    };
+  }
+}
+
+/** WebAssembly's memory never shrinks, so a workspace that has grown past this is left to the garbage collector. */
+const MOST_KEPT = 128 * MB;
+
+let own: Workspace | undefined;
+let depth = 0;
+
+/** Does synchronous work in the thread's own workspace. Calls may nest. */
+export function scratch<T>(work: (space: Workspace) => T): T {
+  own ??= new Workspace();
+  depth++;
+  try {
+    return own.frame(work);
+  } finally {
+    if (--depth === 0 && own.now.bytes.length > MOST_KEPT) own = undefined;
+  }
+}
+
+let spare: WeakRef<Workspace> | undefined;
+
+/** An empty workspace. Fresh memory costs a page fault for every 4 KB, so tasks pass theirs on. */
+export function borrowWorkspace(): Workspace {
+  const used = spare?.deref();
+  spare = undefined;
+  return used?.clear() ?? new Workspace();
+}
+
+export function returnWorkspace(space: Workspace): void {
+  spare = new WeakRef(space);
+}
