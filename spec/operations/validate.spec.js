@@ -1,5 +1,5 @@
 // The numbers are those of the invariants in docs/format.md.
-import { scratch } from '../../dist/lib/kernels/workspace.js';
+
 import assert from 'node:assert/strict';
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
@@ -9,6 +9,7 @@ import { writeBlock } from '../../dist/lib/dataset/block-writer.js';
 import { storedFields } from '../../dist/lib/dataset/manifest.js';
 import { encodeStatistics } from '../../dist/lib/dataset/statistics.js';
 import { createIndex, deleteRows, query, vacuum, validate } from '../../dist/lib/index.js';
+import { scratch } from '../../dist/lib/kernels/workspace.js';
 import { Batch } from '../../dist/lib/table/batch.js';
 import { lines, rowsOf, sandbox } from '../support/sandbox.js';
 
