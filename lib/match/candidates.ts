@@ -1,14 +1,16 @@
-// Finds the candidates among a layer's rows for many shapes at once. The work is done by three kernels, in a workspace
-// that this keeps: tree.ts searches a copy of the layer's R-tree, nearest.ts walks it by distance, and polygons.ts settles
-// what lies clearly inside or outside a polygon.
+// Finds the candidates among a layer's rows for many shapes at once. The work is done by kernels, in a workspace that this
+// keeps: tree.ts searches a copy of the layer's R-tree, nearest.ts walks it by distance, outlines.ts drops what misses a
+// line, polygons.ts settles what lies clearly inside or outside a polygon, and cells.ts answers points by where they fall.
 import { type Box, boxAt } from '../geometry/box.js';
 import type { MetricSpec } from '../geometry/metric.js';
 import type { RTree } from '../geometry/rtree.js';
 import { RADIUS } from '../geometry/sphere.js';
-import { MULTIPOLYGON, POLYGON, typeAt } from '../geometry/wkb.js';
+import { LINE, MULTIPOLYGON, POLYGON, typeAt } from '../geometry/wkb.js';
+import { sequence } from '../integers.js';
 import { type Address, type Cells, Workspace } from '../kernels/workspace.js';
 import { MB } from '../limits.js';
-import type { Column } from '../table/column.js';
+import { type Column, totalSize } from '../table/column.js';
+import type { Pairs } from './pairs.js';
 
 /** The size of a node that the kernels expect. */
 export const NODE_SIZE = 8;
@@ -18,18 +20,36 @@ export const MOST_CANDIDATES = 4096;
 const MOST_SHAPES = 4096;
 /** Past this many bytes, the polygons that were fetched are dropped, to be fetched again as they are needed. */
 const POLYGON_BYTES = 128 * MB;
-/** The most that a point takes. */
-const POINT_BYTES = 37;
+/** Of a point with no Z or M. No other shape with an MBR has this size. */
+const POINT_BYTES = 21;
+/** Fewer shapes at a time are measured without cells. */
+const MANY_SHAPES = 256;
+/** Cells are opened once searches have cost a good part of what they will. The unit is the test of one edge. */
+const [SEARCH_WORK, CELL_WORK] = [128, 16];
+/** The longest first list, and the memory for cells beyond what grows with that. */
+const [MOST_CELL_ITEMS, CELL_BYTES] = [2 ** 22, 24 * MB];
 const NODES_AT_ONCE = 16384;
 /** How far from 0 an x and a y may be for the bounds on distances to hold. Real data strays a little past the poles. */
-const [PLANE_RANGE, SPHERE_RANGE] = [Float64Array.of(1e18, 1e18), Float64Array.of(360, 90.01)];
-const NO_RANGE = Float64Array.of(-1, -1);
+const [PLANE_RANGE, SPHERE_RANGE] = [
+  [1e18, 1e18],
+  [360, 90.01],
+];
+const NO_RANGE = [-1, -1];
 
 /** The `count` nearest rows, or all if that is 0, that are `within` a distance. */
 export interface Nearness {
   metric: MetricSpec;
   count: number;
   within: number;
+}
+
+/** Shapes tend to be of one type, so one of them tells whether outlines will pay. */
+function isLine({ view, starts, sizes }: Column, row: number): boolean {
+  return sizes[row] > 0 && typeAt(view, starts[row]) === LINE;
+}
+
+function someOf({ bytes, starts, sizes }: Column, from: number, count: number): Cells[] {
+  return [{ bytes, starts: starts.subarray(from, from + count), sizes: sizes.subarray(from, from + count) }];
 }
 
 export class Candidates {
@@ -43,18 +63,26 @@ export class Candidates {
   private step = MOST_SHAPES;
   private readonly space = new Workspace((row) => this.fetchPolygon(row));
   private readonly extent: Box;
+  private readonly items: number;
+  /** About how long the first cell's list would be, how many points have come, and whether cells have been opened. */
+  private readonly cellItems: number;
+  private points = 0;
+  private hasCells: boolean | undefined;
   // Addresses. All that lies past `polygons` can be dropped.
   private readonly ranges: Address;
   private readonly found: Address;
   private readonly queries: Address;
+  private readonly rows: Address;
+  private readonly outlines: Address;
   private readonly indexes: Address;
-  private readonly polygons: Address;
+  private polygons: Address;
 
-  /** The tree's items are rows of the geometries, whose MBRs are `mbrs`. */
+  /** The tree's items are rows of the geometries, whose MBRs are `mbrs`. If it is for `measuring`, only `near` is called. */
   constructor(
     tree: RTree,
     private readonly geometries: Column,
     private readonly mbrs: Float64Array,
+    private readonly measuring: boolean,
   ) {
     const { space } = this;
     const rows = space.allocate(tree.items * 4);
@@ -73,10 +101,29 @@ export class Candidates {
     }
     this.extent = boxAt(tree.boxes, tree.root);
     this.queries = space.allocate(MOST_SHAPES * 32);
+    this.rows = rows;
+    this.items = tree.items;
+    this.cellItems = measuring ? tree.items : Math.ceil(totalSize(geometries) / 16);
+    this.outlines = !measuring && isLine(geometries, tree.indices[0]) ? this.putOutlines(tree.items) : 0;
     this.indexes = space.allocate(geometries.length * 4);
     this.polygons = space.top;
     this.dropPolygons();
     this.ints = space.now.ints;
+  }
+
+  private putOutlines(items: number): Address {
+    const { space, geometries } = this;
+    const outlines = space.allocate(items * 32);
+    space.frame(() => {
+      const places = space.run.itemsOfRows(items, geometries.length);
+      for (let row = 0; row < geometries.length; row += MOST_SHAPES) {
+        const count = Math.min(MOST_SHAPES, geometries.length - row);
+        space.frame(() =>
+          space.run.addOutlines(space.putColumns(someOf(geometries, row, count)), count, places + row * 4, outlines),
+        );
+      }
+    });
+    return outlines;
   }
 
   // The candidates of a box that was searched for are `ints` from its start up to its end.
@@ -96,48 +143,65 @@ export class Candidates {
   }
 
   /**
+   * Adds the candidates of the boxes from `from` on as pairs, for as long as they are sure to match: a point may have
+   * `forPoints` of them and any other shape `forOthers`, and none may be a complement. Returns where it stopped.
+   */
+  addSure({ sizes }: Column, from: number, forPoints: number, forOthers: number, pairs: Pairs): number {
+    const { ints, to } = this;
+    const found = this.found / 4;
+    let row = from;
+    for (let range = this.ranges / 4 + (row - this.from) * 2; row < to; row++, range += 2) {
+      const start = found + ints[range];
+      const end = found + ints[range + 1];
+      if (end < start || end - start > (sizes[row] === POINT_BYTES ? forPoints : forOthers)) break;
+      for (let at = start; at < end; at++) if (ints[at] < 0) return row;
+      for (let at = start; at < end; at++) pairs.add(row, ints[at], 0);
+    }
+    return row;
+  }
+
+  /**
    * Searches for the boxes from one `row` on. A candidate is a row that holds the box strictly inside it, or the complement
    * of one that may meet it. If they are the MBRs of some `shapes`, lines have fewer.
    */
-  meeting(boxes: Float64Array, row: number, most: number, shapes?: Cells): void {
-    const { space, queries, indexes, polygons } = this;
-    if (space.top > polygons + POLYGON_BYTES) this.dropPolygons();
-    const count = space.run.searchBoxes(queries, this.putQueries(boxes, row), Math.min(most, MOST_CANDIDATES));
-    // Shapes tend to be of one type, so the first tells whether to look for lines.
-    if (shapes && shapes.sizes[row] > POINT_BYTES) {
-      const [starts, sizes] = [shapes.starts.subarray(row, row + count), shapes.sizes.subarray(row, row + count)];
-      space.frame(() => space.run.followLines(space.putColumns([{ bytes: shapes.bytes, starts, sizes }]), count));
-    }
-    this.finish(space.run.settle(queries, count, indexes, polygons + POLYGON_BYTES));
+  meeting(boxes: Float64Array, row: number, most: number, shapes?: Column): void {
+    const { space, queries, outlines, indexes } = this;
+    if (space.top > this.polygons + POLYGON_BYTES) this.dropPolygons();
+    const limit = Math.min(most, MOST_CANDIDATES);
+    const count = space.run.searchBoxes(queries, this.putQueries(boxes, row, limit), limit);
+    if (outlines) space.run.siftByOutlines(queries, count, outlines, 0);
+    if (shapes && isLine(shapes, row))
+      space.frame(() => space.run.siftByOutlines(queries, count, 0, space.putColumns(someOf(shapes, row, count))));
+    this.finish(space.run.settle(queries, count, indexes, this.polygons + POLYGON_BYTES));
   }
 
-  /** The same by distance. A candidate is a row, and those that seem nearer tend to come first. */
+  /** The same by distance. A candidate is a row. Cells are kept, so all searches for many boxes must be for one nearness. */
   near(boxes: Float64Array, row: number, most: number, { metric, count, within }: Nearness): void {
-    const { space, queries, extent } = this;
+    const { space, extent, queries } = this;
     const sphere = metric === 'sphere';
     const bound = sphere ? Math.sin(Math.min(Math.PI, within / RADIUS) / 2) ** 2 : (within / metric) ** 2;
     const range = sphere ? SPHERE_RANGE : PLANE_RANGE;
-    const isInRange = extent.every((side, i) => Math.abs(side) <= range[i & 1]);
+    const [x, y] = extent.every((side, i) => Math.abs(side) <= range[i & 1]) ? range : NO_RANGE;
     const limit = Math.min(most, MOST_CANDIDATES);
-    const shapes = this.putQueries(boxes, row);
-    const done = space.frame(() =>
-      space.run.searchNear(
-        queries,
-        shapes,
-        Math.min(count, limit),
-        bound,
-        sphere,
-        limit,
-        space.put(isInRange ? range : NO_RANGE),
-      ),
-    );
-    this.finish(done);
+    space.run.setNearness(Math.min(count, limit), bound, sphere, x, y);
+    this.finish(space.run.searchNear(queries, this.putQueries(boxes, row, limit), limit));
   }
 
-  private putQueries(boxes: Float64Array, row: number): number {
+  /** Also has the cells answer what they can. Returns how many boxes are to be searched for. */
+  private putQueries(boxes: Float64Array, row: number, most: number): number {
+    const { space, queries, ranges } = this;
     const count = Math.min(this.step, boxes.length / 4 - row);
-    const some = count * 4 === boxes.length ? boxes : boxes.subarray(row * 4, (row + count) * 4);
-    this.space.now.doubles.set(some, this.queries / 8);
+    const usesCells = !this.measuring || boxes.length >= MANY_SHAPES * 4;
+    space.now.doubles.set(count * 4 === boxes.length ? boxes : boxes.subarray(row * 4, (row + count) * 4), queries / 8);
+    if (usesCells && boxes[row * 4] === boxes[row * 4 + 2]) this.points += count;
+    if (
+      usesCells &&
+      this.hasCells === undefined &&
+      this.points * SEARCH_WORK + space.run.rayWork() > this.cellItems * CELL_WORK
+    )
+      this.hasCells = this.openCells();
+    if (usesCells && this.hasCells) space.run.recallCells(queries, count, most);
+    else space.now.ints.fill(0, ranges / 4, ranges / 4 + count * 2);
     this.boxes = boxes;
     this.from = row;
     this.to = row + count;
@@ -148,6 +212,19 @@ export class Candidates {
     this.step = this.from + done < this.to ? done : Math.min(MOST_SHAPES, Math.ceil(this.step * 1.25));
     this.to = this.from + done;
     this.ints = this.space.now.ints;
+  }
+
+  /** Returns false if the layer is too large for them, or has other shapes than the polygons that they need. */
+  private openCells(): boolean {
+    const { space, measuring, cellItems, items } = this;
+    if (cellItems > MOST_CELL_ITEMS) return false;
+    this.dropPolygons();
+    const list = measuring ? space.put(sequence(0, items)) : space.run.listBorders(this.rows, items, cellItems);
+    const size = measuring ? items : space.result();
+    if (list === 0) return false;
+    space.run.openCells(space.put(Float64Array.from(this.extent)), list, size, CELL_BYTES + size * 24, measuring);
+    this.polygons = space.top;
+    return true;
   }
 
   private dropPolygons(): void {

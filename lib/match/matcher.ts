@@ -18,6 +18,7 @@ import type { Column } from '../table/column.js';
 import { Candidates } from './candidates.js';
 import type { Layer } from './layer.js';
 import { Measurer } from './measurer.js';
+import type { Pairs } from './pairs.js';
 import type { Unsettled } from './unsettled.js';
 
 /** GEOS gave up on a pair. Whoever catches it knows what to call the rows. */
@@ -72,7 +73,7 @@ export class Matcher {
   /** Undefined if no row of the layer has an MBR. */
   get finder(): Candidates | undefined {
     const { tree, geometries, boxes } = this.layer;
-    this.ownFinder ??= tree && new Candidates(tree, geometries, boxes);
+    this.ownFinder ??= tree && new Candidates(tree, geometries, boxes, this.metric !== undefined);
     return this.ownFinder;
   }
 
@@ -113,6 +114,19 @@ export class Matcher {
     rows.length = candidates.length = 0;
     if (unsettled) this.matchUnsettled(unsettled);
     else this.matchLowest(layer.tree as RTree);
+  }
+
+  /**
+   * After a match, adds the pairs of the rows that follow it, for as long as its search has left nothing to test or to
+   * measure. Returns the first row that it has not done.
+   */
+  addSure(geometries: Column, from: number, pairs: Pairs): number {
+    const { finder, metric } = this;
+    if (!finder?.has(geometries.boxes, from) || this.excluded >= 0) return from;
+    // The only candidate for the nearest row is that row.
+    const lone = +(this.relation.nearest !== undefined && this.within === Infinity && !pairs.measured);
+    const forPoints = metric ? lone : this.insideMatches ? UNLIMITED : 0;
+    return finder.addSure(geometries, from, forPoints, this.onlyIntersects ? forPoints : 0, pairs);
   }
 
   /** Adds the rows that are known to match, and lists those that have yet to be tested. It may stop at `most`. */

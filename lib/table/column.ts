@@ -97,6 +97,13 @@ export function columnFrom(kind: Kind, { bytes, starts, sizes }: Cells): Column 
   return new Column(kind, bytes, starts, sizes);
 }
 
+/** The sum of the sizes of the cells. */
+export function totalSize({ sizes }: Column): number {
+  let total = 0;
+  for (let row = 0; row < sizes.length; row++) total += Math.max(0, sizes[row]);
+  return total;
+}
+
 const spelling = new ByteWriter();
 const shape = new Shape();
 

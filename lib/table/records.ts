@@ -4,10 +4,12 @@
 //
 // Rows, not columns, because they are about to be shuffled: moving a record touches memory once.
 import { asBuffer, ByteWriter, viewOf } from '../bytes.js';
+import { sequence } from '../integers.js';
 import { scratch } from '../kernels/workspace.js';
+import { KB, MB } from '../limits.js';
 import { newInts } from '../memory.js';
 import { Batch } from './batch.js';
-import { Column, NULL, newCellIndex } from './column.js';
+import { Column, ColumnBuilder, NULL, newCellIndex, totalSize } from './column.js';
 import { type Field, findField } from './schema.js';
 
 export function columnsOf(batch: Batch, fields: readonly Field[]): Column[] {
@@ -83,6 +85,31 @@ function nextColumn({ records, starts: rowStarts, fields }: PackedBatch, view: D
   else sizes.fill(0);
   stepCells(view, rowStarts, starts, sizes);
   return new Column(fields[before.length], records, starts, sizes, view);
+}
+
+/** Past these, the columns of a batch would not stay in the processor's cache. */
+const [FEW_ROWS, FEW_BYTES] = [128 * KB, 2 * MB];
+
+function gathered(column: Column): Column {
+  const total = totalSize(column);
+  if (total > FEW_BYTES) return column;
+  const builder = new ColumnBuilder(column.kind, column.length, total);
+  for (let row = 0; row < column.length; row++) builder.copy(column, row);
+  return builder.finish();
+}
+
+/** Records that are taken again and again, as a join's are. Once that has shown, each column is gathered in one place. */
+export class HeldBatch extends Batch {
+  private taken = 0;
+
+  constructor(private readonly rows: Batch) {
+    super(rows.length, (name) => gathered(rows.take(sequence(0, rows.length)).column(name)));
+  }
+
+  override take(rows: Int32Array): Batch {
+    this.taken += rows.length;
+    return this.length <= FEW_ROWS && this.taken > 2 * this.length ? super.take(rows) : this.rows.take(rows);
+  }
 }
 
 /** Rows in a form that can cross threads. */

@@ -12,7 +12,7 @@ import { type Group, readGroup } from '../../spill/groups.js';
 import type { Batch } from '../../table/batch.js';
 import { NULL } from '../../table/column.js';
 import { KeyTable, keysOf, type SortKey } from '../../table/keys.js';
-import type { Packed } from '../../table/records.js';
+import { HeldBatch, type Packed } from '../../table/records.js';
 import { asRead, type Field } from '../../table/schema.js';
 import { collect, cutUp, distribute, fromParts, type Part, splittersOf } from '../exchange.js';
 import { unpacked } from '../rows.js';
@@ -34,6 +34,7 @@ interface Sides {
 }
 
 class KeyIndex implements BuildSide {
+  readonly held: Batch;
   readonly rows = new IntList();
   readonly distances: number[] = [];
   private readonly table = new KeyTable();
@@ -42,9 +43,10 @@ class KeyIndex implements BuildSide {
   private readonly nexts: Int32Array;
 
   constructor(
-    readonly held: Batch,
+    held: Batch,
     private readonly sides: Sides,
   ) {
+    this.held = new HeldBatch(held);
     const { fields, keys } = sides.held;
     const numbers = this.table.numbersOf(keysOf(held, fields, keys), new IntList());
     const sizes = keys.map(({ name }) => held.typed(fields).column(name).sizes);

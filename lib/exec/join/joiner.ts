@@ -12,6 +12,7 @@ import { isTrue } from '../../expr/truth.js';
 import { IntList, sequence } from '../../integers.js';
 import type { Layer } from '../../match/layer.js';
 import { Undecided, type Wanted } from '../../match/matcher.js';
+import { Pairs } from '../../match/pairs.js';
 import { Unsettled } from '../../match/unsettled.js';
 import { givesPairs, type Join, keepsUnmatched, type Side } from '../../plan/plan.js';
 import { Batch } from '../../table/batch.js';
@@ -43,6 +44,8 @@ export interface BuildSide {
   readonly distances: number[];
   /** Gives a function that matches one row of the batch. */
   matcherOf(batch: Batch, wanted: Wanted, unsettled?: Unsettled): (row: number) => void;
+  /** After a match, adds the pairs of the rows from `from` on that it has settled along the way. Returns the next row. */
+  addSure?(batch: Batch, from: number, pairs: Pairs): number;
 }
 
 /** Left rows with no match, one, and several. */
@@ -58,24 +61,6 @@ export interface JoinReport {
   undecided?: { streamed: number; held: number; reason: string };
 }
 
-/** Rows of the streamed batch and of the build side. A row of -1 is one of nulls. */
-class Pairs {
-  readonly streamed = new IntList(BATCH_ROWS);
-  readonly held = new IntList(BATCH_ROWS);
-  readonly distances: number[] = [];
-
-  add(streamed: number, held: number, distance: number): void {
-    this.distances[this.streamed.length] = distance;
-    this.streamed.push(streamed);
-    this.held.push(held);
-  }
-
-  clear(): this {
-    this.streamed.length = this.held.length = 0;
-    return this;
-  }
-}
-
 function count({ items, length }: IntList, weights: Float64Array): void {
   for (let i = 0; i < length; i++) weights[items[i]]++;
 }
@@ -87,8 +72,8 @@ export class Joiner {
   readonly tally: Tally = [0, 0, 0];
   /** If the pairs are only counted: how many each held row is in. */
   readonly weights: Float64Array | undefined;
-  private readonly found = new Pairs();
-  private readonly kept = new Pairs();
+  private readonly found: Pairs;
+  private readonly kept: Pairs;
   private readonly streamedNames: Set<string>;
   /** Of a held left side: each row's matches, up to 2, and a list of the rows for each time that one went up. */
   private readonly counts: Uint8Array | undefined;
@@ -102,6 +87,8 @@ export class Joiner {
     private readonly join: Joining,
     private readonly side: BuildSide,
   ) {
+    this.found = new Pairs(join.distance !== undefined);
+    this.kept = new Pairs(join.distance !== undefined || join.holds === 'left');
     this.streamedNames = new Set(join.streamed.map(({ name }) => name));
     if (join.weight) this.weights = new Float64Array(side.held.length);
     if (join.holds === 'right') return;
@@ -142,14 +129,14 @@ export class Joiner {
     const { rows, distances } = this.side;
     const found = this.found.clear();
     const ordinals = lowest && batch.column(this.join.ordinal as string);
-    const measured = this.join.distance !== undefined;
     let row = from;
+    let turns = 0;
     do {
       if (unsettled && ordinals) unsettled.number = numberAt(ordinals, row);
       match(row);
-      for (let i = 0; i < rows.length; i++) found.add(row, rows.items[i], measured ? distances[i] : 0);
-      row++;
-    } while (row < batch.length && found.streamed.length < BATCH_ROWS && ((row & 7) !== 0 || !overdue()));
+      for (let i = 0; i < rows.length; i++) found.add(row, rows.items[i], distances[i]);
+      row = this.side.addSure?.(batch, row + 1, found) ?? row + 1;
+    } while (row < batch.length && found.streamed.length < BATCH_ROWS && ((++turns & 15) !== 0 || !overdue()));
     return row;
   }
 

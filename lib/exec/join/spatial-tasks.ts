@@ -12,9 +12,11 @@ import { IntList } from '../../integers.js';
 import { Layer } from '../../match/layer.js';
 import type { LayerData, LayerSchema } from '../../match/layer-data.js';
 import { Matcher, Undecided, type Wanted } from '../../match/matcher.js';
+import type { Pairs } from '../../match/pairs.js';
 import type { Unsettled } from '../../match/unsettled.js';
 import type { Batch } from '../../table/batch.js';
 import { numberAt } from '../../table/column.js';
+import { HeldBatch } from '../../table/records.js';
 import { overdue } from '../../turns.js';
 import { BATCH_ROWS } from '../rows.js';
 import { countInside } from './inside-counter.js';
@@ -40,7 +42,7 @@ export class SpatialIndex implements BuildSide {
     private readonly matching: Matching,
   ) {
     this.matcher = new Matcher(layer, matching.relation);
-    this.held = layer.rows;
+    this.held = new HeldBatch(layer.rows);
     this.rows = this.matcher.rows;
     this.distances = this.matcher.distances;
   }
@@ -60,6 +62,10 @@ export class SpatialIndex implements BuildSide {
         throw error;
       }
     };
+  }
+
+  addSure(batch: Batch, from: number, pairs: Pairs): number {
+    return this.matcher.addSure(batch.column(this.matching.geometry), from, pairs);
   }
 }
 

@@ -92,27 +92,22 @@ export function centresOf(boxes: Address, count: i32): Address {
   return centres;
 }
 
-/** The boxes as four float32 each, rounded so that each still holds what it held. */
+/** A box as four float32, rounded so that it still holds what it held. */
+export function roundedOutward(low: v128, high: v128): v128 {
+  const nearLow = f32x4.demote_f64x2_zero(low);
+  const nearHigh = f32x4.demote_f64x2_zero(high);
+  const near = v128.shuffle<i32>(nearLow, nearHigh, 0, 1, 4, 5);
+  const above = f64x2.gt(f64x2.promote_low_f32x4(nearLow), low);
+  const below = f64x2.lt(f64x2.promote_low_f32x4(nearHigh), high);
+  // Floats of one sign are ordered as their bits are, so a neighbour is one integer step away.
+  const outward = v128.or(v128.xor(i32x4.shr_s(near, 31), i32x4(-1, -1, 0, 0)), i32x4.splat(1));
+  return i32x4.add(near, v128.and(outward, v128.shuffle<i32>(above, below, 0, 2, 4, 6)));
+}
+
 export function roundOutward(boxes: Address, count: i32): Address {
   const rounded = allocate(count, 16);
-  for (let i = 0; i < count; i++) {
-    const low = v128.load(boxes + i * 32);
-    const high = v128.load(boxes + i * 32, 16);
-    const nearLow = f32x4.demote_f64x2_zero(low);
-    const nearHigh = f32x4.demote_f64x2_zero(high);
-    const near = v128.shuffle<i32>(nearLow, nearHigh, 0, 1, 4, 5);
-    const inward = v128.shuffle<i32>(
-      f64x2.gt(f64x2.promote_low_f32x4(nearLow), low),
-      f64x2.lt(f64x2.promote_low_f32x4(nearHigh), high),
-      0,
-      2,
-      4,
-      6,
-    );
-    // Floats of one sign are ordered as their bits are, so a neighbour is one integer step away.
-    const outward = v128.or(v128.xor(i32x4.shr_s(near, 31), i32x4(-1, -1, 0, 0)), i32x4.splat(1));
-    v128.store(rounded + i * 16, i32x4.add(near, v128.and(outward, inward)));
-  }
+  for (let i = 0; i < count; i++)
+    v128.store(rounded + i * 16, roundedOutward(v128.load(boxes + i * 32), v128.load(boxes + i * 32, 16)));
   return rounded;
 }
 

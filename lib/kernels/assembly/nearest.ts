@@ -2,12 +2,13 @@
 // no further than the box's far corner. So once some rows are known to be within a distance, any box beyond it is out.
 //
 // What is compared grows with the distance: its square on the plane, and its haversine on the sphere.
-import { roundOutward } from './boxes';
-import { Address, allocate, intAt, release, setInt } from './memory';
+import { roundedOutward, roundOutward } from './boxes';
+import { Address, allocate, intAt, release, report, setInt } from './memory';
 import {
   CROWDED,
   found,
   GROUP_BYTES,
+  isRecalled,
   itemRows,
   LEVELS,
   laneOf,
@@ -17,6 +18,7 @@ import {
   roomAfter,
 } from './tree';
 
+const MOST_CANDIDATES = 4096;
 /** Far above the errors of float32 and of `sine`. */
 const SLACK: f32 = 1e-4;
 /** Far above what underflows, and above the distance at which edges on the sphere count as touching. */
@@ -57,7 +59,7 @@ function span(lowA: v128, highA: v128, lowB: v128, highB: v128): v128 {
 }
 
 /** Between a box and each of four siblings: the least that their contents can be apart, or if `far` the most. */
-function apart(siblings: Address, box: Address, far: bool, sphere: bool): v128 {
+function apart(siblings: Address, box: Address, far: bool): v128 {
   const west = v128.load(siblings);
   const south = v128.load(siblings, 32);
   const east = v128.load(siblings, 64);
@@ -82,10 +84,10 @@ function apart(siblings: Address, box: Address, far: bool, sphere: bool): v128 {
  * The gaps of a group's nodes, with each one's place in the group for its lowest three bits. Positive floats order as
  * their bits do, so the least of them as integers tells both how near the nearest is and which it is. NaN is the greatest.
  */
-function setKeys(keys: Address, group: Address, box: Address, sphere: bool): void {
+function setKeys(keys: Address, group: Address, box: Address): void {
   const upper = i32x4.splat(0x7ffffff8);
-  v128.store(keys, v128.or(v128.and(apart(group, box, false, sphere), upper), i32x4(0, 1, 2, 3)));
-  v128.store(keys, v128.or(v128.and(apart(group + 16, box, false, sphere), upper), i32x4(4, 5, 6, 7)), 16);
+  v128.store(keys, v128.or(v128.and(inline.always(apart(group, box, false)), upper), i32x4(0, 1, 2, 3)));
+  v128.store(keys, v128.or(v128.and(inline.always(apart(group + 16, box, false)), upper), i32x4(4, 5, 6, 7)), 16);
 }
 
 /** Gives the least of the keys, and leaves all bits set in its place. */
@@ -109,46 +111,63 @@ function limitOf(bound: f32): u32 {
 const KEYS = i32(memory.data(MOST_LEVELS * 32, 16));
 const GROUPS = i32(memory.data(MOST_LEVELS * 4, 4));
 
+// What is wanted: the `count` nearest rows that are `within` a bound, or if the count is 0, all that are within it.
+let count = 0;
+let within: f32 = 0;
+let sphere = false;
+/** How far from 0 an x and a y may be for the bounds to hold. */
+let range = f64x2.splat(0);
+/** The `count` least far corners that have been seen, in order. */
+const BOUNDS = i32(memory.data(MOST_CANDIDATES * 4, 16));
+
+export function setNearness(nearest: i32, bound: f32, onSphere: bool, mostX: f64, mostY: f64): void {
+  count = nearest;
+  within = bound;
+  sphere = onSphere;
+  range = f64x2(mostX, mostY);
+}
+
+function isInRange(low: v128, high: v128): bool {
+  return i64x2.bitmask(f64x2.le(f64x2.pmax(f64x2.abs(low), f64x2.abs(high)), range)) === 3;
+}
+
+function clearBounds(): void {
+  for (let i = 0; i < count; i++) store<f32>(BOUNDS + i * 4, within);
+}
+
+/** A far corner, in the first lane, sinks through the bounds, and the greatest falls off their end. Returns the new greatest. */
+function addBound(far: v128): f32 {
+  for (let at = BOUNDS, corner = far; at < BOUNDS + count * 4; at += 4) {
+    const known = v128.load32_zero(at);
+    v128.store32_lane(at, f32x4.pmin(known, corner), 0);
+    corner = f32x4.pmax(known, corner);
+  }
+  return load<f32>(BOUNDS + count * 4 - 4);
+}
+
 /**
- * Walks the tree, nearest node first, and lists candidates from `start` on. Returns where they end, or CROWDED. `bounds`
- * has room for the `count` least far corners, and `gaps` for the keys of the `most` candidates.
+ * Walks the tree, nearest node first, and lists candidates from `start` on. Returns where they end, or CROWDED. `gaps` has
+ * room for the keys of the `most` candidates.
  */
-function walk(
-  box: Address,
-  count: i32,
-  within: f32,
-  sphere: bool,
-  start: i32,
-  most: i32,
-  bounds: Address,
-  gaps: Address,
-): i32 {
-  for (let i = 0; i < count; i++) store<f32>(bounds + i * 4, within);
+function walk(box: Address, start: i32, most: i32, gaps: Address): i32 {
+  clearBounds();
   let limit = limitOf(within);
   let listed = 0;
   let level = levelCount - 1;
   setInt(GROUPS, level, 0);
-  setKeys(KEYS + level * 32, intAt(LEVELS, level), box, sphere);
+  setKeys(KEYS + level * 32, intAt(LEVELS, level), box);
   while (level < levelCount) {
     const key = takeLeast(KEYS + level * 32);
     const node = (intAt(GROUPS, level) << 3) | (key & 7);
     if (key > limit) level++;
     else if (level > 0) {
       setInt(GROUPS, --level, node);
-      setKeys(KEYS + level * 32, intAt(LEVELS, level) + node * GROUP_BYTES, box, sphere);
+      inline.always(setKeys(KEYS + level * 32, intAt(LEVELS, level) + node * GROUP_BYTES, box));
     } else {
       if (listed === most) return CROWDED;
       setInt(found, start + listed, node);
       setInt(gaps, listed++, key);
-      if (count === 0) continue;
-      // The corner sinks through the sorted list of the least, and the greatest falls off its end.
-      let corner = apart(laneOf(0, node), box, true, sphere);
-      for (let at = bounds, end = bounds + count * 4; at < end; at += 4) {
-        const known = v128.load32_zero(at);
-        v128.store32_lane(at, f32x4.pmin(known, corner), 0);
-        corner = f32x4.pmax(known, corner);
-      }
-      limit = limitOf(load<f32>(bounds + count * 4 - 4));
+      if (count > 0) limit = limitOf(addBound(inline.always(apart(laneOf(0, node), box, true))));
     }
   }
   let end = start;
@@ -159,33 +178,73 @@ function walk(
   return end;
 }
 
-/**
- * For each box, finds the rows that can be among the `count` nearest and `within` a bound, or if the count is 0, all that can
- * be within it. Returns for how many boxes there was room. One that is outside `range` or has over `most` is CROWDED.
- */
-export function searchNear(
-  boxes: Address,
-  queries: i32,
-  count: i32,
-  within: f32,
-  sphere: bool,
-  most: i32,
-  range: Address,
-): i32 {
+/** Finds the candidates of each box, and returns for how many there was room. One that is out of range or has over `most` is CROWDED. */
+export function searchNear(boxes: Address, queries: i32, most: i32): i32 {
   const rounded = roundOutward(boxes, queries);
-  const bounds = allocate(count, 4);
   const gaps = allocate(most, 4);
   let query = 0;
-  for (let start = 0; query < queries && roomAfter(start) >= most; query++) {
-    const corners = f64x2.pmax(f64x2.abs(v128.load(boxes + query * 32)), f64x2.abs(v128.load(boxes + query * 32, 16)));
-    let end = CROWDED;
-    if (i64x2.all_true(f64x2.le(corners, v128.load(range)))) {
-      end = walk(rounded + query * 16, count, within, sphere, start, most, bounds, gaps);
-    }
+  for (let start = 0; query < queries && roomAfter(start) > most; query++) {
+    if (isRecalled(query)) continue;
+    const holds = isInRange(v128.load(boxes + query * 32), v128.load(boxes + query * 32, 16));
+    const end = holds ? walk(rounded + query * 16, start, most, gaps) : CROWDED;
     setInt(ranges, query * 2, start);
     setInt(ranges, query * 2 + 1, end);
     start = max(start, end);
   }
   release(rounded);
   return query;
+}
+
+// A cell of cells.ts lists the tree's items that are candidates for its box.
+
+const GATHERED = i32(memory.data(GROUP_BYTES, 16));
+const BOX = i32(memory.data(16, 16));
+
+/** Puts the boxes of four items side by side, as siblings are. */
+function gather(a: Address, b: Address, c: Address, d: Address): void {
+  for (let side = 0; side < GROUP_BYTES; side += 32)
+    v128.store(
+      GATHERED + side,
+      f32x4(load<f32>(a + side), load<f32>(b + side), load<f32>(c + side), load<f32>(d + side)),
+    );
+}
+
+/** Writes the items of a list that are candidates for a box. Returns how many they are, and reports that unless they are few. */
+export function narrowNear(list: Address, size: i32, low: v128, high: v128, out: Address): i32 {
+  report(0, size);
+  if (!isInRange(low, high)) {
+    // Part of a cell may still be in range, but for a point there is no answer.
+    memory.copy(out, list, size * 4);
+    return i64x2.all_true(f64x2.eq(low, high)) ? -1 : size;
+  }
+  v128.store(BOX, roundedOutward(low, high));
+  clearBounds();
+  let bound = all(within);
+  for (let i = 0, last = size - 1; i < size; i += 4) {
+    const b = laneOf(0, intAt(list, min(i + 1, last)));
+    const c = laneOf(0, intAt(list, min(i + 2, last)));
+    inline.always(gather(laneOf(0, intAt(list, i)), b, c, laneOf(0, intAt(list, min(i + 3, last)))));
+    v128.store(out + i * 4, inline.always(apart(GATHERED, BOX, false)));
+    const far = inline.always(apart(GATHERED, BOX, true));
+    if (count === 1) bound = f32x4.pmin(bound, far);
+    if (count <= 1) continue;
+    v128.store(GATHERED, far);
+    for (let less = i32x4.bitmask(f32x4.lt(far, bound)) & ((2 << min(3, last - i)) - 1); less !== 0; less &= less - 1)
+      bound = all(addBound(v128.load32_zero(GATHERED + ctz(less) * 4)));
+  }
+  bound = f32x4.pmin(bound, v128.shuffle<f32>(bound, bound, 2, 3, 0, 1));
+  const limit = limitOf(min(f32x4.extract_lane(bound, 0), f32x4.extract_lane(bound, 1)));
+  let kept = 0;
+  for (let i = 0; i < size; i++) {
+    const isCandidate = u32(intAt(out, i) & 0x7fffffff) <= limit;
+    setInt(out, kept, intAt(list, i));
+    kept += i32(isCandidate);
+  }
+  report(0, kept > 2 * count + 6 ? kept / 4 : 0);
+  return kept;
+}
+
+export function rowsOfNear(list: Address, size: i32, out: Address): i32 {
+  for (let i = 0; i < size; i++) setInt(out, i, intAt(itemRows, intAt(list, i)));
+  return size;
 }

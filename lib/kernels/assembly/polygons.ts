@@ -2,22 +2,18 @@
 // outside it. What is on a border, or too near one for floating point to tell, is left to the caller's exact test.
 //
 // A polygon is fetched when it is first needed. Its edges are sorted into horizontal stripes, so that a ray towards +x
-// meets only those of one. A large polygon also gets a grid, in which a cell that no edge reaches remembers its answer.
-import { Address, allocate, byteAt, check, intAt, release, setInt, zeroInts } from './memory';
-import { found, itemRows, laneOf, ranges } from './tree';
+// meets only those of one.
+import { Address, allocate, check, intAt, release, report, result, setInt, zeroInts } from './memory';
+import { found, isRecalled, itemRows, laneOf, ranges } from './tree';
 
 /** Puts a row's MBR, the size of its WKB and the WKB into new memory. Returns 0 if it is no polygon or multipolygon. */
-declare function fetchPolygon(row: i32): Address;
+export declare function fetchPolygon(row: i32): Address;
 
-// Where something lies, and the states of a grid's cell.
-const UNASKED = 0;
+// Where something lies.
 const OUTSIDE = 1;
 const INSIDE = 2;
 const UNSURE = 3;
 
-/** Of a polygon that has a grid. */
-const LEAST_EDGES = 128;
-const CELLS_PER_EDGE = 16;
 /** A box that would have to be tested against more is left unsure. */
 const MOST_ENTRIES = 4096;
 /** In place of a row's index: it can have none. */
@@ -25,13 +21,7 @@ const NONE = -1;
 
 @unmanaged
 class Index {
-  xmin: f64;
   ymin: f64;
-  /** Cells for each unit of x and of y, and the last column and row. */
-  xScale: f64;
-  yScale: f64;
-  lastColumn: f64;
-  lastRow: f64;
   stripeScale: f64;
   stripes: i32;
   /** The size of a vertex. */
@@ -40,33 +30,26 @@ class Index {
   starts: Address;
   /** Twice the address of an edge's first vertex, plus 1 if it is the first of its part of a multipolygon. */
   entries: Address;
-  /** A byte for each cell, or 0 if there is no grid. */
-  grid: Address;
 
-  // These two never decrease as a coordinate grows, whatever the rounding. So an edge is found wherever its points are.
-
+  /** It never decreases as y grows, whatever the rounding. So an edge is found wherever its points are. */
   stripeOf(y: f64): i32 {
     return max(0, min(i32((y - this.ymin) * this.stripeScale), this.stripes - 1));
   }
-
-  /** The column and the row, as the first two integers. */
-  cellOf(point: v128): v128 {
-    const self = changetype<Address>(this);
-    const scaled = f64x2.mul(f64x2.sub(point, v128.load(self)), v128.load(self, offsetof<Index>('xScale')));
-    const last = v128.load(self, offsetof<Index>('lastColumn'));
-    return i32x4.trunc_sat_f64x2_s_zero(f64x2.pmin(last, f64x2.pmax(f64x2.splat(0), scaled)));
-  }
-
-  cellAt(column: i32, row: i32): Address {
-    return this.grid + row * (i32(this.lastColumn) + 1) + column;
-  }
 }
 
-/** Lists the edges of a polygon or multipolygon as `entries` has them, and returns how many there are. */
-function listEdges(wkb: Address, end: Address, stride: i32, edges: Address): i32 {
-  const isMulti = load<u32>(wkb, 1) % 1000 === 6;
+/** The size of a vertex, from the thousands of a type of WKB. */
+export function strideOf(dims: i32): i32 {
+  return (2 + (dims & 1) + (dims >> 1)) * 8;
+}
+
+/** Lists the edges of a polygon that was fetched, as `entries` has them, and then a 0. Reports how many they are. */
+export function listEdges(box: Address): Address {
+  const wkb = box + 36;
+  const end = wkb + load<i32>(box, 32);
+  const stride = strideOf(i32(load<u32>(wkb, 1) / 1000) & 3);
+  const edges = allocate((end - wkb) / 16 + 1, 4);
   let count = 0;
-  for (let at = isMulti ? wkb + 9 : wkb; at < end; ) {
+  for (let at = load<u32>(wkb, 1) % 1000 === 6 ? wkb + 9 : wkb; at < end; ) {
     let rings = load<u32>(at, 5);
     let isFirst = 1;
     for (at += 9; rings > 0; rings--) {
@@ -77,7 +60,9 @@ function listEdges(wkb: Address, end: Address, stride: i32, edges: Address): i32
       at = ringEnd;
     }
   }
-  return count;
+  setInt(edges, count, 0);
+  report(0, count);
+  return edges;
 }
 
 function addStripes(index: Index, edges: Address, count: i32, height: f64): void {
@@ -120,58 +105,40 @@ function addStripes(index: Index, edges: Address, count: i32, height: f64): void
   index.entries = entries;
 }
 
-/** Marks the cells that each edge's MBR covers. It gives up on a polygon whose edges are so long that this is slow. */
-function addGrid(index: Index, edges: Address, count: i32, width: f64, height: f64): void {
-  const cells = f64(min(count, 1 << 18) * CELLS_PER_EDGE);
-  const columns = min(cells, ceil(sqrt(cells * max(width / height, 1e-9))));
-  const rows = ceil(cells / columns);
-  index.xScale = columns / width;
-  index.yScale = rows / height;
-  index.lastColumn = columns - 1;
-  index.lastRow = rows - 1;
-  index.grid = zeroInts(i32(columns * rows) / 4 + 1);
-  let budget = i64(count) * CELLS_PER_EDGE * 4;
-  for (let i = 0; i < count && budget > 0; i++) {
-    const at = intAt(edges, i) >>> 1;
-    const a = index.cellOf(v128.load(at));
-    const b = index.cellOf(v128.load(at + index.stride));
-    const low = i32x4.min_s(a, b);
-    const high = i32x4.max_s(a, b);
-    for (let row = i32x4.extract_lane(low, 1); row <= i32x4.extract_lane(high, 1); row++) {
-      const last = index.cellAt(i32x4.extract_lane(high, 0), row);
-      for (let cell = index.cellAt(i32x4.extract_lane(low, 0), row); cell <= last; cell++, budget--)
-        store<u8>(cell, UNSURE);
-    }
-  }
-  if (budget > 0) return;
-  release(index.grid);
-  index.grid = 0;
-}
-
 function indexOf(row: i32): Address {
   const box = fetchPolygon(row);
   if (box === 0) return NONE;
   const width = load<f64>(box, 16) - load<f64>(box);
   const height = load<f64>(box, 24) - load<f64>(box, 8);
   if (!(min(width, height) > 1e-100 && max(width, height) < 1e100)) return NONE;
-  const size = load<i32>(box, 32);
-  const wkb = box + 36;
-  const dims = i32(load<u32>(wkb, 1) / 1000);
   const index = changetype<Index>(allocate(1, offsetof<Index>()));
-  index.xmin = load<f64>(box);
   index.ymin = load<f64>(box, 8);
-  index.stride = (2 + (dims & 1) + (dims >> 1)) * 8;
-  index.grid = 0;
-  const edges = allocate(size / 16, 4);
-  const count = listEdges(wkb, wkb + size, index.stride, edges);
-  addStripes(index, edges, count, height);
-  if (count >= LEAST_EDGES) addGrid(index, edges, count, width, height);
+  index.stride = strideOf(i32(load<u32>(box + 37) / 1000) & 3);
+  const edges = listEdges(box);
+  addStripes(index, edges, result(0), height);
   return changetype<Address>(index);
 }
 
 /** Whether an edge's MBR meets a box. */
-function isNear(a: v128, b: v128, low: v128, high: v128): bool {
+export function isNear(a: v128, b: v128, low: v128, high: v128): bool {
   return i64x2.bitmask(v128.and(f64x2.le(f64x2.pmin(a, b), high), f64x2.ge(f64x2.pmax(a, b), low))) === 3;
+}
+
+/** 1 if a point is left of the line from a to b, -1 if it is right, and 0 if rounding could have decided that. */
+export function sideOf(a: v128, b: v128, point: v128): i32 {
+  const toPoint = f64x2.sub(point, a);
+  const products = f64x2.mul(f64x2.sub(b, a), v128.shuffle<f64>(toPoint, toPoint, 1, 0));
+  const first = f64x2.extract_lane(products, 0);
+  const second = f64x2.extract_lane(products, 1);
+  const error = 1e-15 * (abs(first) + abs(second)) + 1e-290;
+  return i32(first - second > error) - i32(second - first > error);
+}
+
+let edgesTested: f64 = 0;
+
+/** How many edges rays have been tested against. */
+export function rayWork(): f64 {
+  return edgesTested;
 }
 
 /** The even-odd rule holds within each part, and a point is inside if any part holds it, so they may overlap. */
@@ -179,6 +146,7 @@ function castRay(index: Index, point: v128): i32 {
   const stripe = index.stripeOf(f64x2.extract_lane(point, 1));
   const stride = index.stride;
   const end = index.entries + intAt(index.starts, stripe + 1) * 4;
+  edgesTested += intAt(index.starts, stripe + 1) - intAt(index.starts, stripe);
   let inside = 0;
   let odd = 0;
   for (let at = index.entries + intAt(index.starts, stripe) * 4; at < end; at += 4) {
@@ -192,13 +160,9 @@ function castRay(index: Index, point: v128): i32 {
     const bBeyond = i64x2.bitmask(f64x2.gt(b, point));
     let isRight = aBeyond;
     if (isNear(a, b, point, point)) {
-      // The orientation, as the difference of two products. It is certain only if it is well above their rounding.
-      const toPoint = f64x2.sub(point, a);
-      const products = f64x2.mul(f64x2.sub(b, a), v128.shuffle<f64>(toPoint, toPoint, 1, 0));
-      const first = f64x2.extract_lane(products, 0);
-      const second = f64x2.extract_lane(products, 1);
-      if (!(abs(first - second) > 1e-15 * (abs(first) + abs(second)) + 1e-290)) return UNSURE;
-      isRight = i32(first > second === bBeyond > 1);
+      const side = sideOf(a, b, point);
+      if (side === 0) return UNSURE;
+      isRight = i32(side > 0 === bBeyond > 1);
     }
     // An edge holds its lower end and not its upper, so a ray through a vertex counts it rightly.
     odd ^= ((aBeyond ^ bBeyond) >> 1) & isRight;
@@ -206,30 +170,16 @@ function castRay(index: Index, point: v128): i32 {
   return inside | odd ? INSIDE : OUTSIDE;
 }
 
-function placeOfPoint(index: Index, point: v128): i32 {
-  if (index.grid === 0) return castRay(index, point);
-  const place = index.cellOf(point);
-  const cell = index.cellAt(i32x4.extract_lane(place, 0), i32x4.extract_lane(place, 1));
-  if (byteAt(cell) === UNSURE) return castRay(index, point);
-  if (byteAt(cell) === UNASKED) store<u8>(cell, castRay(index, point));
-  return byteAt(cell);
-}
-
 /** If no edge comes near a box, all of it lies where its corner does. */
 function placeOfBox(index: Index, low: v128, high: v128): i32 {
   const from = intAt(index.starts, index.stripeOf(f64x2.extract_lane(low, 1)));
   const to = intAt(index.starts, index.stripeOf(f64x2.extract_lane(high, 1)) + 1);
-  if (index.grid !== 0 && i64x2.extract_lane(v128.xor(index.cellOf(low), index.cellOf(high)), 0) === 0) {
-    const place = index.cellOf(low);
-    if (byteAt(index.cellAt(i32x4.extract_lane(place, 0), i32x4.extract_lane(place, 1))) !== UNSURE)
-      return placeOfPoint(index, low);
-  }
   if (to - from > MOST_ENTRIES) return UNSURE;
   for (let i = from; i < to; i++) {
     const at = intAt(index.entries, i) >>> 1;
     if (isNear(v128.load(at), v128.load(at + index.stride), low, high)) return UNSURE;
   }
-  return placeOfPoint(index, low);
+  return castRay(index, low);
 }
 
 /** A box that is not well within a polygon's own is seldom settled, and so not worth fetching the polygon for. */
@@ -252,7 +202,7 @@ export function settle(boxes: Address, count: i32, indexes: Address, ceiling: Ad
   for (; query < count && !isFull; query++) {
     const end = intAt(ranges, query * 2 + 1);
     let kept = intAt(ranges, query * 2);
-    if (end <= kept) continue;
+    if (isRecalled(query) || end <= kept) continue;
     const box = boxes + query * 32;
     const low = v128.load(box);
     const high = v128.load(box, 16);
@@ -266,7 +216,7 @@ export function settle(boxes: Address, count: i32, indexes: Address, ceiling: Ad
           if (intAt(indexes, row) > ceiling) isFull = true;
         }
         const index = changetype<Index>(intAt(indexes, row));
-        if (intAt(indexes, row) !== NONE) place = isPoint ? placeOfPoint(index, low) : placeOfBox(index, low, high);
+        if (intAt(indexes, row) !== NONE) place = isPoint ? castRay(index, low) : placeOfBox(index, low, high);
       }
       setInt(found, kept, place === INSIDE ? row : ~row);
       kept += i32(place !== OUTSIDE);

@@ -4,14 +4,14 @@
 // Eight siblings make a group of 128 bytes: their xmins, ymins, xmaxs and ymaxs. A missing sibling is NaN, which fails
 // every test. The children of a level's node n are group n of the level below, and level 0 holds the rows' own boxes.
 import { roundOutward } from './boxes';
-import { Address, allocate, byteAt, Cells, intAt, release, report, setInt } from './memory';
+import { Address, allocate, byteAt, intAt, release, report, setInt } from './memory';
 
 export const GROUP_BYTES = 128;
 export const MOST_LEVELS = 12;
 /** In place of where the candidates of a query end: it has too many, and is left to the caller. */
 export const CROWDED = -1;
 /** How many candidates one call may find. */
-const CAPACITY = 65536;
+export const CAPACITY = 65536;
 
 export const LEVELS = i32(memory.data(MOST_LEVELS * 4, 4));
 export let levelCount = 0;
@@ -26,7 +26,7 @@ export function openTree(rows: Address, queries: i32): Address {
   itemRows = rows;
   levelCount = 0;
   ranges = allocate(queries, 8);
-  found = allocate(CAPACITY, 4);
+  found = allocate(2 * CAPACITY + queries, 4);
   report(0, found);
   return ranges;
 }
@@ -56,6 +56,16 @@ export function setNodes(first: i32, boxes: Address, count: i32): void {
 /** Where a node's xmin is. Its other sides follow at steps of 32 bytes. */
 export function laneOf(level: i32, node: i32): Address {
   return intAt(LEVELS, level) + (node >> 3) * GROUP_BYTES + (node & 7) * 4;
+}
+
+export function boxOfItem(item: i32): v128 {
+  const lane = laneOf(0, item);
+  return f32x4(load<f32>(lane), load<f32>(lane, 32), load<f32>(lane, 64), load<f32>(lane, 96));
+}
+
+/** Whether cells.ts has answered a query. Before a search, any other must have an empty range. */
+export function isRecalled(query: i32): bool {
+  return intAt(ranges, query * 2) >= CAPACITY;
 }
 
 /** Which of four siblings meet a box. */
@@ -90,13 +100,13 @@ export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
   let groups = allocate(CAPACITY, 4);
   let nextQueries = allocate(CAPACITY, 4);
   let nextGroups = allocate(CAPACITY, 4);
-  for (let query = 0; query < count; query++) {
-    setInt(queries, query, query);
-    setInt(groups, query, 0);
-    store<i64>(ranges + query * 8, 0);
-  }
   let done = count;
-  let pairs = count;
+  let pairs = 0;
+  for (let query = 0; query < count; query++) {
+    setInt(queries, pairs, query);
+    setInt(groups, pairs, 0);
+    pairs += i32(!isRecalled(query));
+  }
   for (let level = levelCount - 1; level >= 0; level--) {
     const first = intAt(LEVELS, level);
     for (let i = 0; i < pairs; i++) {
@@ -141,35 +151,4 @@ export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
   for (let i = pairs - 1; i >= 0; i--) setInt(ranges, intAt(queries, i) * 2, i);
   release(rounded);
   return done;
-}
-
-/** A longer line is quicker to test exactly, once it has an index of its own. */
-const MOST_VERTICES = 256;
-
-/** A line's MBR is mostly empty. This drops those of its candidates that no single edge's MBR meets. */
-export function followLines(geometries: Cells, count: i32): void {
-  for (let query = 0; query < count; query++) {
-    const start = intAt(ranges, query * 2);
-    const end = intAt(ranges, query * 2 + 1);
-    if (end <= start) continue;
-    const line = geometries.start(query);
-    const vertices = (geometries.size(query) - 9) >> 4;
-    if (load<i32>(line, 1) !== 2 || vertices > MOST_VERTICES) continue;
-    let kept = start;
-    for (let i = start; i < end; i++) {
-      const lane = laneOf(0, intAt(found, i));
-      const low = f64x2(load<f32>(lane), load<f32>(lane, 32));
-      const high = f64x2(load<f32>(lane, 64), load<f32>(lane, 96));
-      let reaches = 0;
-      for (let at = line + 9, last = at + (vertices - 1) * 16; at < last; at += 16) {
-        const a = v128.load(at);
-        const b = v128.load(at, 16);
-        reaches |= 1 << i64x2.bitmask(v128.and(f64x2.le(f64x2.pmin(a, b), high), f64x2.ge(f64x2.pmax(a, b), low)));
-      }
-      setInt(found, kept, intAt(found, i));
-      // Bit 3 stands for an edge that passed along both axes.
-      kept += reaches >> 3;
-    }
-    setInt(ranges, query * 2 + 1, kept);
-  }
 }

@@ -79,5 +79,12 @@ function pruneJoin(join: Join, needed: readonly string[]): Plan {
     ...(condition ? columnsIn(condition) : []),
   ];
   const all = [...needed, ...own];
-  return { ...join, left: exactly(join.left, all), right: exactly(join.right, givesPairs(join) ? all : own) };
+  const measured =
+    spatial?.distance && !all.includes(spatial.distance) ? { spatial: { ...spatial, distance: undefined } } : {};
+  return {
+    ...join,
+    ...measured,
+    left: exactly(join.left, all),
+    right: exactly(join.right, givesPairs(join) ? all : own),
+  };
 }

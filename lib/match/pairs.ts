@@ -1,0 +1,22 @@
+import { IntList } from '../integers.js';
+
+/** Rows of a streamed batch, each with a held row that it matches. A row of -1 is one of nulls. */
+export class Pairs {
+  readonly streamed = new IntList();
+  readonly held = new IntList();
+  /** Only if they are wanted. */
+  readonly distances: number[] = [];
+
+  constructor(readonly measured: boolean) {}
+
+  add(streamed: number, held: number, distance: number): void {
+    if (this.measured) this.distances[this.streamed.length] = distance;
+    this.streamed.push(streamed);
+    this.held.push(held);
+  }
+
+  clear(): this {
+    this.streamed.length = this.held.length = 0;
+    return this;
+  }
+}
