@@ -52,17 +52,35 @@ export function once<K extends object, V>(make: (key: K) => V): (key: K) => V {
   };
 }
 
-let spare: WeakRef<ArrayBufferLike> | undefined;
+const allSpares: unknown[][] = [];
 
-/** At least this much memory, not cleared. Fresh memory costs a page fault for every 4 KB, so tasks pass theirs on. */
+/**
+ * A list for large things that one task is done with and the next will want. A fresh one costs a page fault for every 4 KB,
+ * and every 64 MB of them a full garbage collection.
+ */
+export function spares<T>(): T[] {
+  const list: T[] = [];
+  allSpares.push(list);
+  return list;
+}
+
+/** For when a run has ended. */
+export function dropSpares(): void {
+  for (const list of allSpares) list.length = 0;
+}
+
+const spareBuffers = spares<ArrayBufferLike>();
+
+/** At least this much memory, not cleared. */
 export function borrow(bytes: number): Bytes {
-  const used = spare?.deref();
-  spare = undefined;
+  const fitting = spareBuffers.findIndex(({ byteLength }) => byteLength >= bytes);
   // With some to spare, since the next to borrow it will want about as much.
-  return used && used.byteLength >= bytes ? host.bytesIn(used) : host.allocate(Math.ceil(bytes * 1.125));
+  return fitting >= 0 ? host.bytesIn(spareBuffers.splice(fitting, 1)[0]) : host.allocate(Math.ceil(bytes * 1.125));
 }
 
 /** Nothing may read the borrowed memory afterwards. */
 export function giveBack({ buffer }: Bytes): void {
-  spare = new WeakRef(buffer);
+  // A task may hold two at once: the rows that it reads, and those that it spills. The smaller is offered first.
+  spareBuffers.push(buffer);
+  spareBuffers.sort((a, b) => a.byteLength - b.byteLength).splice(0, spareBuffers.length - 2);
 }

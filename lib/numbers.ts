@@ -84,16 +84,28 @@ export function parseInt64(bytes: Bytes, start: number, end: number, out: ByteWr
   return true;
 }
 
+/** The four characters of each number below 10,000, as a little-endian word. */
+const FOURS = new Int32Array(10000);
+for (let i = 0; i < 100; i++) {
+  const two = 0x3030 + Math.floor(i / 10) + ((i % 10) << 8);
+  for (let j = 0; j < 100; j++) {
+    FOURS[i * 100 + j] |= two;
+    FOURS[j * 100 + i] |= two << 16;
+  }
+}
+
 /** Writes exactly `count` digits of a value below 2^31, padded with zeros. */
 function printDigits(value: number, count: number, out: ByteWriter): void {
   out.reserve(count);
-  const { bytes, length } = out;
+  const { bytes, view, length } = out;
   let rest = value | 0;
-  for (let at = length + count - 1; at >= length; at--) {
-    const tens = (rest / 10) | 0;
-    bytes[at] = ZERO + rest - tens * 10;
-    rest = tens;
+  let left = count;
+  for (; left >= 4; left -= 4) {
+    const upper = (rest / 10000) | 0;
+    view.setInt32(length + left - 4, FOURS[rest - upper * 10000], true);
+    rest = upper;
   }
+  for (let word = FOURS[rest] >> (32 - left * 8), i = 0; i < left; i++, word >>= 8) bytes[length + i] = word;
   out.length += count;
 }
 
@@ -141,7 +153,6 @@ export function printInt64(view: DataView, at: number, out: ByteWriter): void {
   printDigits(rest, 9, out);
 }
 
-const bits = new DataView(new ArrayBuffer(8));
 /** Multiplying by this cuts a double into two halves whose products are exact (Dekker). */
 const SPLITTER = 2 ** 27 + 1;
 /** Far above the rounding of the sums below. */
@@ -164,12 +175,11 @@ function printLong(size: number, out: ByteWriter): boolean {
   // The scaled value is upper * 1e8 + rest.
   let upper = Math.floor(product / 1e8);
   const rest = product - upper * 1e8 + error;
-  bits.setFloat64(0, size);
-  bits.setInt32(0, bits.getInt32(0) & 0x7ff00000);
-  bits.setInt32(4, 0);
+  // Adding this much rounds to the next double, so what it adds is the distance to that.
+  const spacing = size + size * 1.2e-16 - size;
   // Below a power of two, doubles lie closer together than above it.
-  if (bits.getFloat64(0) === size) return false;
-  const reach = bits.getFloat64(0) * 2 ** -53 * power;
+  if (spacing * 2 ** 52 === size) return false;
+  const reach = (spacing / 2) * power;
   let lower = 0;
   for (let step = 100; step >= 1; step /= 10) {
     lower = Math.floor(rest / step + 0.5) * step;
@@ -180,14 +190,15 @@ function printLong(size: number, out: ByteWriter): boolean {
   const carry = Math.floor(lower / 1e8);
   upper += carry;
   if (!(upper >= 1e8 && upper < 1e9)) return false;
+  // The digits are written one place late, and the few before the point are then moved back.
   const start = out.length;
+  out.u8(0);
   for (let zeros = decimals - 16; zeros > 0; zeros--) out.u8(ZERO);
   printDigits(upper, 9, out);
   printDigits(lower - carry * 1e8, 8, out);
-  out.u8(0);
   const { bytes } = out;
   const point = start + Math.max(1, 17 - decimals);
-  for (let at = out.length - 1; at > point; at--) bytes[at] = bytes[at - 1];
+  for (let at = start; at < point; at++) bytes[at] = bytes[at + 1];
   bytes[point] = DOT;
   while (bytes[out.length - 1] === ZERO) out.length--;
   if (out.length === point + 1) out.length--;

@@ -2,6 +2,7 @@
 import type { ColumnMetaData, ParquetType } from 'hyparquet';
 import { ByteWriter, crc32 } from '../bytes.js';
 import type { Address, Workspace } from '../kernels/workspace.js';
+import { spares } from '../memory.js';
 import type { Codec } from './compression.js';
 import type { Encoding } from './page.js';
 import { writePageHeader } from './page-header.js';
@@ -11,8 +12,10 @@ export type Statistics = NonNullable<ColumnMetaData['statistics']>;
 /** After a page that compression did not shrink, this many are stored without trying. */
 const PAGES_UNTRIED = 15;
 
+const spareWriters = spares<ByteWriter>();
+
 export class ColumnChunk {
-  readonly out = new ByteWriter(4096);
+  readonly out = spareWriters.pop() ?? new ByteWriter(4096);
   /** For each page of this row group: where its body starts in `out`, its size and its checksum. */
   spans: number[] = [];
   private rows = 0;
@@ -62,5 +65,10 @@ export class ColumnChunk {
     this.spans = [];
     this.rows = this.plainBytes = this.out.length = 0;
     return described;
+  }
+
+  /** Passes the memory of a file's closed chunks on, so that each column of the next file gets its like. */
+  static recycle(chunks: readonly ColumnChunk[]): void {
+    spareWriters.splice(0, Infinity, ...chunks.map(({ out }) => out).reverse());
   }
 }

@@ -197,6 +197,7 @@ export class ParquetWriter {
       metadata_length: 0,
     });
     out.appendBytes(MAGIC);
+    ColumnChunk.recycle(this.chunks);
     return this.counted(out.getBytes());
   }
 }

@@ -66,6 +66,7 @@ export class Transaction {
   private readonly writer: string;
   private readonly staged: StagedBlock[] = [];
   private readonly published: string[] = [];
+  private readonly unsynced: string[] = [];
   private synced: Promise<unknown> = Promise.resolve();
   private madeFolder: string | undefined;
   /** The manifest has been created, or may have been, so its blocks must stay. */
@@ -146,7 +147,8 @@ export class Transaction {
   /** Takes a block that a task wrote, and starts making it durable while other tasks run. */
   add(block: StagedBlock): void {
     this.staged.push(block);
-    this.synced = this.synced.then(() => this.storage.sync(block.file));
+    this.unsynced.push(block.file);
+    this.synced = this.synced.then(() => mapAtOnce(this.unsynced.splice(0), (file) => this.storage.sync(file)));
     this.synced.catch(() => undefined);
   }
 

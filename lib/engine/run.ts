@@ -2,6 +2,7 @@ import { host } from '#host';
 import { GeoshardError, plural } from '../errors.js';
 import { MB } from '../limits.js';
 import { mapped } from '../mapped.js';
+import { dropSpares } from '../memory.js';
 import { type Code, loadPart } from '../modules.js';
 import { isWithin, shown } from '../storage/paths.js';
 import { type Scratch, TempFolder } from '../storage/scratch.js';
@@ -24,6 +25,8 @@ export interface Stage<Input, Output> {
 
 /** Less work than this is done sooner than a thread starts. */
 const WORTH_THREADS = 16 * MB;
+/** Each thread also compiles the code anew. That is repaid by this much work times the threads, or else by this much time. */
+const [SURELY_WORTH_THREADS, WORTH_MILLISECONDS] = [512 * MB, 1000];
 
 /** One operation in progress: its threads, temporary files, counters and rejects. */
 export class Run {
@@ -116,7 +119,7 @@ export class Run {
     const streams =
       stage.local || this.runsInline(tasks.length, total)
         ? mapped(tasks, (task) => runTask(task, this.context))
-        : (await this.startExecutor()).run(tasks, this.sharedValues, stage.name);
+        : this.spread(stage, tasks, total);
     const report = stage.name ? this.options.onProgress : undefined;
     let [done, index] = [0, 0];
     report?.({ stage: stage.name, done, total });
@@ -140,6 +143,25 @@ export class Run {
   private runsInline(tasks: number, bytes: number): boolean {
     if (this.options.engine === 'spark') return tasks === 0;
     return tasks < 2 || (this.options.threads === undefined && bytes < WORTH_THREADS) || this.threads === 1;
+  }
+
+  /** Work that may or may not repay threads begins on this one, which tells how long the rest would take. */
+  private async *spread<Input>(
+    stage: Stage<Input, unknown>,
+    tasks: Task[],
+    total: number,
+  ): AsyncGenerator<AsyncIterable<unknown>> {
+    const { engine, threads } = this.options;
+    let isLong =
+      engine === 'spark' || threads !== undefined || !!this.executor || total * this.threads >= SURELY_WORTH_THREADS;
+    let done = 0;
+    for (let left = total; done < tasks.length && !isLong; done++) {
+      const [began, bytes] = [performance.now(), stage.weigh(stage.inputs[done])];
+      yield runTask(tasks[done], this.context);
+      left -= bytes;
+      isLong = tasks.length - done > 2 && (performance.now() - began) * left > WORTH_MILLISECONDS * bytes;
+    }
+    if (done < tasks.length) yield* (await this.startExecutor()).run(tasks.slice(done), this.sharedValues, stage.name);
   }
 
   private async startExecutor(): Promise<Executor> {
@@ -169,6 +191,7 @@ export class Run {
     this.signal?.removeEventListener('abort', this.abort);
     await this.executor?.close();
     await this.temp.remove();
+    dropSpares();
     this.stats.blocksPruned = this.stats.blocksTotal - this.stats.blocksRead;
     this.stats.rowsRejected = this.rejects.count;
     this.stats.seconds = Math.round(performance.now() - this.began) / 1000;

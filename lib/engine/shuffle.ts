@@ -1,6 +1,7 @@
 // Groups rows by an integer key, through disk. With many keys, runs of one key would be tiny and countless, so tasks
 // group by bucket, a range of keys, and a second stage regroups each bucket by key.
 import { MB } from '../limits.js';
+import { giveBack } from '../memory.js';
 import { code } from '../modules.js';
 import { type Group, groupsOf, piecesOf, readGroup, sum } from '../spill/groups.js';
 import { type Spill, SpillWriter } from '../spill/spill-writer.js';
@@ -67,6 +68,7 @@ export async function* regroup({ shuffle, group }: Bucket): AsyncGenerator<Spill
       batch,
       column.starts.map((_, row) => numberAt(column, row) % width),
     );
+    giveBack(batch.records);
   }
   yield await writer.finish();
 }

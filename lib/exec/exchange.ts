@@ -20,7 +20,7 @@ import { type Scratch, scratchFile } from '../storage/scratch.js';
 import { Batch } from '../table/batch.js';
 import type { Column } from '../table/column.js';
 import { compareCells } from '../table/compare.js';
-import { keysOf, type SortKey, sortedOrder } from '../table/keys.js';
+import { keysOf, placesAmong, type SortKey, sortedOrder } from '../table/keys.js';
 import { columnsOf, type Packed, type PackedBatch, pack, packed, recordSizes, unpack } from '../table/records.js';
 import { asRead, BINARY, type Field } from '../table/schema.js';
 import { type Compile, fromMemory, inBatches, unpacked } from './rows.js';
@@ -68,6 +68,15 @@ async function writeChunk(scratch: Scratch, records: Uint8Array): Promise<string
   return file;
 }
 
+/** Picks the row at every so many `bytes`, the first after `gap` of them. Returns the gap to the next. */
+function pickEvery(bytes: number, gap: number, sizes: Int32Array, picked: IntList): number {
+  let left = gap;
+  for (let row = 0; row < sizes.length; row++) {
+    for (left -= sizes[row]; left < 0; left += bytes) picked.push(row);
+  }
+  return left;
+}
+
 export async function* collectRows(
   input: Reader,
   params: Collecting,
@@ -92,10 +101,7 @@ export async function* collectRows(
     pack(batch, fields, out);
     rows += batch.length;
     if (keys.length > 0) {
-      const sizes = recordSizes(columnsOf(batch, fields), batch.length);
-      for (let row = 0; row < sizes.length; row++) {
-        for (gap -= sizes[row]; gap < 0; gap += partBytes / SAMPLES) picked.push(row);
-      }
+      gap = pickEvery(partBytes / SAMPLES, gap, recordSizes(columnsOf(batch, fields), batch.length), picked);
       const some = batch.take(picked.drain());
       if (some.length > 0) pack(Batch.of(some.length, SAMPLE, [keysOf(some, fields, keys)]), SAMPLE, sample);
       sampled += some.length;
@@ -189,20 +195,6 @@ const keysIn = (splitters: Packed): Column => unpacked(splitters).column(SAMPLE[
  * With n splitters, part 2i has the keys just below splitter i, and part 2i + 1 those that equal it. A key that has
  * more rows than fit in a part is sure to be a splitter, so it is alone in its part, and can be read piece by piece.
  */
-function partsOfKeys(keys: Column, splitters: Column): Int32Array {
-  return keys.starts.map((_, row) => {
-    let low = 0;
-    for (let high = splitters.length; low < high; ) {
-      const middle = (low + high) >>> 1;
-      const order = compareCells(keys, row, splitters, middle);
-      if (order === 0) return middle * 2 + 1;
-      if (order < 0) high = middle;
-      else low = middle + 1;
-    }
-    return low * 2;
-  });
-}
-
 export const hasOneKey = ({ group }: Part): boolean => group.key % 2 === 1;
 
 interface Distributing {
@@ -221,7 +213,7 @@ export async function* distributeRows(
   const splitters = context.shared(params.splitters, keysIn);
   const writer = new ShuffleWriter(params.shuffle);
   for await (const batch of input()) {
-    await writer.add(batch, partsOfKeys(keysOf(batch, params.fields, params.keys), splitters));
+    await writer.add(batch, placesAmong(splitters, keysOf(batch, params.fields, params.keys)));
     await context.breathe();
   }
   context.report(await writer.finish());

@@ -7,9 +7,8 @@ import { metricOf } from '../geometry/metric.js';
 import { BestFirst } from '../geometry/nearest.js';
 import type { BoxTest, RTree } from '../geometry/rtree.js';
 import { IntList } from '../integers.js';
-import { giveBack } from '../memory.js';
 import { fieldsOf, type Sort } from '../plan/plan.js';
-import { readGroup } from '../spill/groups.js';
+import { HeldGroup } from '../spill/held-group.js';
 import type { Batch } from '../table/batch.js';
 import { numberAt } from '../table/column.js';
 import { keysOf, type SortKey, sortedOrder } from '../table/keys.js';
@@ -24,14 +23,10 @@ interface Order {
   keys: SortKey[];
 }
 
-const sorted = (rows: Batch, { fields, keys }: Order): Iterable<Batch> =>
-  inBatches(rows, sortedOrder(keysOf(rows, fields, keys)));
-
 export async function* sortPart(_: Reader, order: Order, context: OperatorContext): AsyncGenerator<Batch> {
-  const rows = await readGroup((context.split as Part).group, order.fields.map(asRead));
-  yield* sorted(rows, order);
-  // On the driver's own thread, the batches may still be in use.
-  if (!context.inline) giveBack(rows.records);
+  const rows = await HeldGroup.read((context.split as Part).group, order.fields.map(asRead));
+  yield* rows.batches(rows.orderBy((batch) => keysOf(batch, order.fields, order.keys)));
+  rows.close();
 }
 
 interface Ranking extends Order {
@@ -134,7 +129,7 @@ export async function sortPipeline(
   const order = { fields: fieldsOf(input), keys };
   if (limit !== undefined) return fromMemory(inBatches(await topK(run, compile(input), { ...order, limit, nearest })));
   const rows = await collect(run, compile(input), order.fields, keys);
-  if (rows.held) return fromMemory(sorted(rows.held, order));
+  if (rows.held) return fromMemory(inBatches(rows.held, sortedOrder(keysOf(rows.held, order.fields, keys))));
   const splits = (await distribute(run, rows, keys)).flatMap((part) => cutUp(run, part));
   return { name: 'sorting', splits, steps: [step(import.meta.url, sortPart, order)] };
 }

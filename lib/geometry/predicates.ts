@@ -3,7 +3,7 @@ import { intersects } from './intersects.js';
 import { BOUNDARY, EXTERIOR, INTERIOR, locate } from './locate.js';
 import { converse, type Predicate } from './relation.js';
 import type { Shape } from './shape.js';
-import { COLLECTION, POINT } from './wkb.js';
+import { COLLECTION, POINT, typeAt } from './wkb.js';
 
 let loaded: Geos | undefined;
 
@@ -15,11 +15,6 @@ export async function readyGeos(): Promise<void> {
 export function geos(): Geos {
   if (!loaded) throw new Error('GEOS was called before it was loaded');
   return loaded;
-}
-
-/** Must be awaited, in each thread, before `relate` is given this predicate. */
-export async function readyFor(predicate: Predicate): Promise<void> {
-  if (predicate !== 'intersects') await readyGeos();
 }
 
 function boxHolds(outer: Shape, inner: Shape): boolean {
@@ -40,6 +35,20 @@ function relatePoint(predicate: Predicate, point: Shape, shape: Shape): boolean 
   const place = locate(shape, point.xmin, point.ymin);
   if (predicate === 'touches') return place === BOUNDARY;
   return predicate === 'covers' || predicate === 'covered-by' ? place !== EXTERIOR : place === INTERIOR;
+}
+
+/** What some geometries are, as far as `relate` cares. */
+export type Variety = 'points' | 'simple' | 'any';
+
+export function varietyOf(view: DataView, starts: Int32Array, sizes: Int32Array): Variety {
+  let types = 0;
+  for (let row = 0; row < sizes.length; row++) if (sizes[row] > 0) types |= 1 << typeAt(view, starts[row]);
+  return types <= 1 << POINT ? 'points' : types < 1 << COLLECTION ? 'simple' : 'any';
+}
+
+/** Whether `readyGeos` must be awaited before such geometries are related. */
+export function needsGeos(a: Variety, b: Variety): boolean {
+  return !(a === 'points' && b !== 'any') && !(b === 'points' && a !== 'any');
 }
 
 /** Whether "a predicate b", as GEOS computes it. Throws a BadValue where GEOS gives up. */

@@ -9,7 +9,7 @@ import { host } from '#host';
 import { type Bytes, copyBytes, NO_BYTES, viewOf } from '../bytes.js';
 import { GeoshardError, messageOf } from '../errors.js';
 import { formatBytes, KB, LIMITS, MB } from '../limits.js';
-import { newBytes, newDoubles, newInts } from '../memory.js';
+import { newBytes, newDoubles, newInts, spares } from '../memory.js';
 import { BASE64, type Kernels } from './compiled.js';
 
 /** The part of the standard's API that is used here. Node's types lack it. */
@@ -231,15 +231,13 @@ export function scratch<T>(work: (space: Workspace) => T): T {
   }
 }
 
-let spare: WeakRef<Workspace> | undefined;
+const spareSpaces = spares<Workspace>();
 
-/** An empty workspace. Fresh memory costs a page fault for every 4 KB, so tasks pass theirs on. */
+/** An empty workspace. */
 export function borrowWorkspace(): Workspace {
-  const used = spare?.deref();
-  spare = undefined;
-  return used?.clear() ?? new Workspace();
+  return spareSpaces.pop()?.clear() ?? new Workspace();
 }
 
 export function returnWorkspace(space: Workspace): void {
-  spare = new WeakRef(space);
+  spareSpaces[0] = space;
 }

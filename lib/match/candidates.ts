@@ -25,7 +25,7 @@ const POINT_BYTES = 21;
 /** Fewer shapes at a time are measured without cells. */
 const MANY_SHAPES = 256;
 /** Cells are opened once searches have cost a good part of what they will. The unit is the test of one edge. */
-const [SEARCH_WORK, CELL_WORK] = [128, 16];
+const [SEARCH_WORK, CELL_WORK] = [128, 32];
 /** The longest first list, and the memory for cells beyond what grows with that. */
 const [MOST_CELL_ITEMS, CELL_BYTES] = [2 ** 22, 24 * MB];
 const NODES_AT_ONCE = 16384;

@@ -7,7 +7,7 @@ import { BadValue, GeoshardError } from '../errors.js';
 import type { Box } from '../geometry/box.js';
 import { type Metric, metricOf } from '../geometry/metric.js';
 import { BestFirst } from '../geometry/nearest.js';
-import { readyFor, relate } from '../geometry/predicates.js';
+import { needsGeos, readyGeos, relate, type Variety, varietyOf } from '../geometry/predicates.js';
 import type { Relation } from '../geometry/relation.js';
 import { holdsInside } from '../geometry/relation.js';
 import type { BoxTest, RTree } from '../geometry/rtree.js';
@@ -56,6 +56,7 @@ export class Matcher {
   private readonly candidates = new IntList();
   private readonly shape = new Shape();
   private ownFinder: Candidates | undefined;
+  private variety: Variety | undefined;
   private inOrder: BestFirst | undefined;
   private readonly box: Box = [0, 0, 0, 0];
 
@@ -77,9 +78,12 @@ export class Matcher {
     return this.ownFinder;
   }
 
-  /** Must be awaited before the first match. */
-  ready(): Promise<void> {
-    return readyFor(this.relation.predicate);
+  /** Must be awaited before these geometries are matched. GEOS takes longer to load than many a join of points. */
+  async ready({ view, starts, sizes }: Column): Promise<void> {
+    if (this.onlyIntersects) return;
+    const own = this.layer.geometries;
+    this.variety ??= varietyOf(own.view, own.starts, own.sizes);
+    if (needsGeos(this.variety, varietyOf(view, starts, sizes))) await readyGeos();
   }
 
   /** Whether anything in a box could match. */

@@ -67,8 +67,8 @@ function check(options: JoinOptions): void {
   const warn = warnerOf(options);
   if (planar && !measures) warn(idle('planar', 'no distance is measured'));
   if (givesPairs({ how })) return;
-  if (first) warn(idle('first', `a ${how} join gives no matches`));
-  if (rightPrefix !== undefined) warn(idle('rightPrefix', `a ${how} join gives no right columns`));
+  if (first) warn(idle('first', `--how ${how} gives no matches`));
+  if (rightPrefix !== undefined) warn(idle('rightPrefix', `--how ${how} gives no right columns`));
 }
 
 /** What the right side's attributes, `geometry` and `_row` are called beside the columns that are there already. */

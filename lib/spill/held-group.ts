@@ -1,6 +1,7 @@
 // The rows of a group, read straight into a workspace. They are put in order and fetched there, so that only a batch of
 // them is ever copied out.
 import { viewOf } from '../bytes.js';
+import { sequence } from '../integers.js';
 import { type Address, borrowWorkspace, returnWorkspace, type Workspace } from '../kernels/workspace.js';
 import { MB } from '../limits.js';
 import { Batch } from '../table/batch.js';
@@ -33,6 +34,20 @@ export class HeldGroup {
     return this.space.frame((space) =>
       space.ints(space.run.hilbertOrder(space.run.centresOfRecords(starts, length), length), length),
     );
+  }
+
+  /** The rows in the order of the keys that are made for each batch of them. */
+  orderBy(keysOf: (batch: Batch) => Column): Int32Array {
+    const { length } = this;
+    return this.space.frame((space) => {
+      const keys = space.run.newColumn(length);
+      let done = 0;
+      for (const batch of this.batches(sequence(0, length))) {
+        space.run.setCells(keys, done, space.putColumns([keysOf(batch)]), batch.length);
+        done += batch.length;
+      }
+      return space.ints(space.run.sortKeys(keys, length), length);
+    });
   }
 
   /** Copies of some rows, in that order. */

@@ -7,15 +7,15 @@
 //
 // In a descending column the value's bits are flipped. No key is the beginning of another.
 
-import { ByteWriter, copyBytes } from '../bytes.js';
-import { IntList, radixSort, sequence } from '../integers.js';
+import { ByteWriter } from '../bytes.js';
+import { IntList } from '../integers.js';
+import { scratch } from '../kernels/workspace.js';
 import { newInts } from '../memory.js';
 import type { Batch } from './batch.js';
 import { cast } from './cast.js';
-import { Column, NULL } from './column.js';
-import { compareCells } from './compare.js';
+import { Column, columnFrom } from './column.js';
 import { precisionOf } from './decimal.js';
-import { BINARY, type Field, findField } from './schema.js';
+import { BINARY, type Field, findField, type Kind } from './schema.js';
 
 export interface SortKey {
   name: string;
@@ -24,63 +24,15 @@ export interface SortKey {
   nullsFirst?: boolean;
 }
 
-const [NULL_FIRST, VALUE, NULL_LAST] = [0, 1, 2];
-const SIGN = 1 << 31;
-
-/** The bytes that a value takes in a key, or 0 if they differ. */
-function widthOf({ kind, codec }: Column): number {
-  return kind.type === 'decimal' ? (precisionOf(kind) > 38 ? 33 : 17) : codec.width;
-}
-
-function addSizes(column: Column, totals: Int32Array): void {
-  const { bytes, starts, sizes } = column;
-  const width = widthOf(column);
-  for (let row = 0; row < sizes.length; row++) {
-    let size = sizes[row] === NULL ? 1 : 1 + (width || sizes[row] + 2);
-    if (width === 0) for (let at = starts[row], end = at + sizes[row]; at < end; at++) size += +(bytes[at] === 0);
-    totals[row] += size;
-  }
-}
-
-/** Writes one value, and returns where it ends. */
-function writeValue(
-  column: Column,
-  row: number,
-  width: number,
-  { bytes: to, view: toView }: ByteWriter,
-  start: number,
-): number {
-  const { kind, bytes, view } = column;
-  const from = column.starts[row];
-  const size = column.sizes[row];
-  if (width === 8) {
-    let high = view.getInt32(from + 4, true);
-    let low = view.getInt32(from, true);
-    if (kind.type === 'double') {
-      const value = view.getFloat64(from, true);
-      if (value === 0 || Number.isNaN(value)) [high, low] = [value === 0 ? 0 : ~SIGN, 0];
-      else if (value < 0) [high, low] = [high ^ ~SIGN, ~low];
-    }
-    toView.setInt32(start, high ^ SIGN);
-    toView.setInt32(start + 4, low);
-  } else if (width === 4) toView.setInt32(start, view.getInt32(from, true) ^ SIGN);
-  else if (width === 1) to[start] = +(bytes[from] !== 0);
-  else if (width > 0) {
-    const kept = Math.min(size, width);
-    to.fill(size > 0 && bytes[from] > 127 ? 255 : 0, start, start + width - kept);
-    copyBytes(view, from + size - kept, kept, toView, start + width - kept);
-    to[start] ^= 128;
-  } else {
-    let at = start;
-    for (let i = from; i < from + size; i++) {
-      to[at++] = bytes[i];
-      if (bytes[i] === 0) to[at++] = 255;
-    }
-    to[at] = to[at + 1] = 0;
-    return at + 2;
-  }
-  return start + width;
-}
+/** The types that kernels/assembly/keys.ts has a spelling for, by its numbers. Any other goes by its bytes, which is 0. */
+const SPELLINGS: Partial<Record<Kind['type'], number>> = {
+  integer: 1,
+  timestamp: 1,
+  date: 1,
+  double: 2,
+  decimal: 3,
+  boolean: 4,
+};
 
 /** A key for each row. Without an `order`, every column ascends. */
 export function encodeKeys(
@@ -88,26 +40,15 @@ export function encodeKeys(
   rows: number,
   order: readonly Omit<SortKey, 'name'>[] = [],
 ): Column {
-  const [starts, sizes] = [newInts(rows), newInts(rows).fill(0)];
-  for (const column of columns) addSizes(column, sizes);
-  let total = 0;
-  for (let row = 0; row < rows; total += sizes[row++]) starts[row] = total;
-  const out = new ByteWriter(total);
-  const { bytes } = out;
-  const ends = starts.slice();
-  for (const [i, column] of columns.entries()) {
+  const ways = columns.flatMap(({ kind, codec }, i) => {
     const { descending = false, nullsFirst = descending } = order[i] ?? {};
-    const width = widthOf(column);
-    for (let row = 0; row < rows; row++) {
-      const isNull = column.sizes[row] === NULL;
-      bytes[ends[row]++] = isNull ? (nullsFirst ? NULL_FIRST : NULL_LAST) : VALUE;
-      if (isNull) continue;
-      const start = ends[row];
-      ends[row] = writeValue(column, row, width, out, start);
-      if (descending) for (let at = start; at < ends[row]; at++) bytes[at] ^= 255;
-    }
-  }
-  return new Column(BINARY, bytes, starts, sizes, out.view);
+    const width = kind.type === 'decimal' ? (precisionOf(kind) > 38 ? 33 : 17) : codec.width;
+    return [SPELLINGS[kind.type] ?? 0, width, +descending + 2 * +nullsFirst];
+  });
+  return scratch((space) => {
+    const keys = space.run.encodeKeys(space.putColumns(columns), space.put(new Int32Array(ways)), columns.length, rows);
+    return columnFrom(BINARY, space.cells(keys, rows));
+  });
 }
 
 /** The keys of a batch that has these fields. */
@@ -116,56 +57,17 @@ export function keysOf(batch: Batch, fields: readonly Field[], order: readonly S
   return encodeKeys(columns, batch.length, order);
 }
 
-/** Four bytes of a key as a number. What lies beyond its end counts as zeros. */
-function wordAt({ bytes, view, starts, sizes }: Column, row: number, depth: number): number {
-  if (depth + 4 <= sizes[row]) return view.getUint32(starts[row] + depth);
-  let word = 0;
-  for (let at = depth; at < sizes[row]; at++) word |= bytes[starts[row] + at] << (24 - (at - depth) * 8);
-  return word;
-}
-
-/** With fewer keys than this, comparing them is quicker than counting their digits. */
-const FEW_KEYS = 96;
-
-/** The rows in the order of their keys; those with equal keys stay in theirs. A radix sort, four bytes at a time. */
+/** The rows in the order of their keys; those with equal keys stay in theirs. */
 export function sortedOrder(keys: Column): Int32Array {
-  const { sizes } = keys;
-  const order = sequence(0, keys.length);
-  const words = new Uint32Array(keys.length);
-  // A task is a range of `order` whose keys are equal up to some depth.
-  const tasks = [[0, keys.length, 0]];
-  for (let task = tasks.pop(); task; task = tasks.pop()) {
-    const [from, to, depth] = task;
-    const rows = order.subarray(from, to);
-    if (to - from < FEW_KEYS) {
-      rows.sort((a, b) => compareCells(keys, a, keys, b, depth));
-      continue;
-    }
-    let differs = 0;
-    for (let i = from; i < to; i++) {
-      words[i] = wordAt(keys, order[i], depth);
-      differs |= words[i] ^ words[from];
-    }
-    if (differs !== 0) radixSort(words.subarray(from, to), rows);
-    for (let start = from, end = from + 1; end <= to; end++) {
-      if (end < to && words[end] === words[start]) continue;
-      if (end - start > 1 && sizes[order[start]] > depth + 4) tasks.push([start, end, depth + 4]);
-      start = end;
-    }
-  }
-  return order;
+  return scratch((space) => space.ints(space.run.sortKeys(space.putColumns([keys]), keys.length), keys.length));
 }
 
-function hashOf({ bytes, view, starts, sizes }: Column, row: number): number {
-  const end = starts[row] + sizes[row];
-  let at = starts[row];
-  let hash = 0;
-  for (; at + 4 <= end; at += 4) {
-    hash = Math.imul(hash ^ view.getInt32(at, true), 0x9e3779b1);
-    hash ^= hash >>> 15;
-  }
-  for (; at < end; at++) hash = Math.imul(hash ^ bytes[at], 0x85ebca6b);
-  return Math.imul(hash ^ (hash >>> 16), 0xc2b2ae35) >>> 1;
+/** For each key, twice the number of the sorted `splitters` that are below it, plus 1 if it equals one. */
+export function placesAmong(splitters: Column, keys: Column): Int32Array {
+  return scratch((space) => {
+    const [own, theirs] = [space.putColumns([keys]), space.putColumns([splitters])];
+    return space.ints(space.run.placeKeys(own, keys.length, theirs, splitters.length), keys.length);
+  });
 }
 
 /** Numbers distinct keys from 0, in the order in which they come: a hash table with open addressing. */
@@ -192,33 +94,54 @@ export class KeyTable {
 
   /** The number of each key; -1 for one that is not there. With `added`, such a key is added, and its row listed there. */
   numbersOf(keys: Column, added?: IntList): Int32Array {
-    const numbers = newInts(keys.length);
-    for (let row = 0; row < keys.length; row++) {
-      const { buckets } = this;
-      const hash = hashOf(keys, row);
-      let at = (hash >>> this.shift) * 2;
-      while (buckets[at] >= 0 && !(buckets[at] === hash && this.holds(buckets[at + 1], keys, row))) {
-        at = (at + 2) & (buckets.length - 1);
-      }
-      numbers[row] = buckets[at + 1];
-      if (numbers[row] >= 0 || !added) continue;
-      buckets[at] = hash;
-      numbers[row] = buckets[at + 1] = this.size;
-      added.push(row);
-      this.starts.push(this.out.length);
-      this.sizes.push(keys.sizes[row]);
-      this.out.copy(keys.view, keys.starts[row], keys.sizes[row]);
-      if (this.size * 4 > buckets.length) this.grow();
+    const hashes = scratch((space) =>
+      space.ints(space.run.hashKeys(space.putColumns([keys]), keys.length), keys.length),
+    );
+    const numbers = this.guesses(hashes);
+    for (let row = 0; row < hashes.length; row++) {
+      if (numbers[row] < 0 || !this.holds(numbers[row], keys, row))
+        numbers[row] = this.numberOf(keys, row, hashes[row], added);
     }
     return numbers;
   }
 
-  private holds(number: number, { bytes, starts, sizes }: Column, row: number): boolean {
-    if (this.sizes.items[number] !== sizes[row]) return false;
-    const own = this.out.bytes;
-    for (let i = sizes[row] - 1, a = this.starts.items[number], b = starts[row]; i >= 0; i--) {
-      if (own[a + i] !== bytes[b + i]) return false;
+  /** The number in the first bucket of each hash, if that has the hash. With no branch, the loads of many rows overlap. */
+  private guesses(hashes: Int32Array): Int32Array {
+    const { buckets, shift } = this;
+    const numbers = newInts(hashes.length);
+    for (let row = 0; row < hashes.length; row++) {
+      const at = (hashes[row] >>> shift) * 2;
+      numbers[row] = buckets[at + 1] | (+(buckets[at] === hashes[row]) - 1);
     }
+    return numbers;
+  }
+
+  private numberOf(keys: Column, row: number, hash: number, added?: IntList): number {
+    const { buckets, size } = this;
+    let at = (hash >>> this.shift) * 2;
+    while (buckets[at] >= 0 && !(buckets[at] === hash && this.holds(buckets[at + 1], keys, row))) {
+      at = (at + 2) & (buckets.length - 1);
+    }
+    if (buckets[at] >= 0 || !added) return buckets[at + 1];
+    buckets[at] = hash;
+    buckets[at + 1] = size;
+    added.push(row);
+    this.starts.push(this.out.length);
+    this.sizes.push(keys.sizes[row]);
+    this.out.copy(keys.view, keys.starts[row], keys.sizes[row]);
+    if (this.size * 4 > buckets.length) this.grow();
+    return size;
+  }
+
+  private holds(number: number, { view, starts, sizes }: Column, row: number): boolean {
+    const own = this.out.view;
+    const a = this.starts.items[number];
+    const b = starts[row];
+    let left = sizes[row];
+    if (this.sizes.items[number] !== left) return false;
+    for (; left >= 4; left -= 4)
+      if (own.getInt32(a + left - 4, true) !== view.getInt32(b + left - 4, true)) return false;
+    for (; left > 0; left--) if (own.getUint8(a + left - 1) !== view.getUint8(b + left - 1)) return false;
     return true;
   }
 

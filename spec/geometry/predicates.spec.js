@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { ByteWriter } from '../../dist/lib/bytes.js';
 import { BadValue } from '../../dist/lib/errors.js';
 import { loadGeos } from '../../dist/lib/geometry/geos.js';
-import { readyFor, relate } from '../../dist/lib/geometry/predicates.js';
+import { readyGeos, relate } from '../../dist/lib/geometry/predicates.js';
 import { converse, PREDICATES } from '../../dist/lib/geometry/relation.js';
 import { Shape } from '../../dist/lib/geometry/shape.js';
 import { parseWkt } from '../../dist/lib/geometry/wkt-parser.js';
@@ -21,7 +21,7 @@ const shapeOf = (wkt) => Shape.of(wkbOf(wkt));
 const holding = (a, b) => PREDICATES.filter((predicate) => relate(predicate, shapeOf(a), shapeOf(b)));
 const BOW_TIE = 'POLYGON ((0 0, 4 4, 4 0, 0 4, 0 0))';
 
-await readyFor('contains');
+await readyGeos();
 
 test('every predicate agrees with GEOS, either way round, indexed or not', () =>
   forAll(250, { a: shape, b: shape }, ({ a, b }) => {

@@ -42,6 +42,8 @@ export interface BuildSide {
   /** The held rows that the last streamed row matched, and their distances if those are measured. */
   readonly rows: IntList;
   readonly distances: number[];
+  /** Must be awaited before the batch is matched. */
+  ready?(batch: Batch): Promise<void>;
   /** Gives a function that matches one row of the batch. */
   matcherOf(batch: Batch, wanted: Wanted, unsettled?: Unsettled): (row: number) => void;
   /** After a match, adds the pairs of the rows from `from` on that it has settled along the way. Returns the next row. */
@@ -109,6 +111,7 @@ export class Joiner {
     await ready(join.condition);
     const wanted = counts || join.condition ? 'all' : !givesPairs(join) ? 'any' : join.first ? 'first' : 'all';
     for await (const batch of batches) {
+      await side.ready?.(batch);
       const match = side.matcherOf(batch, wanted, this.unsettled);
       for (let from = 0; from < batch.length; ) {
         const to = reporting(context, () => this.find(match, batch, from));

@@ -47,6 +47,10 @@ export class SpatialIndex implements BuildSide {
     this.distances = this.matcher.distances;
   }
 
+  ready(batch: Batch): Promise<void> {
+    return this.matcher.ready(batch.column(this.matching.geometry));
+  }
+
   matcherOf(batch: Batch, wanted: Wanted, unsettled?: Unsettled): (row: number) => void {
     const { matcher } = this;
     const { geometry, ordinal, excludeSelf } = this.matching;
@@ -89,7 +93,6 @@ export async function* probeLayer(
   context: OperatorContext<JoinReport>,
 ): AsyncGenerator<Batch> {
   const side = context.shared(layer, indexOf);
-  await side.matcher.ready();
   const joiner = new Joiner(joining, side);
   const { weights } = joiner;
   const pick = weights && countInside.bind(null, side.matcher, joining.first ?? false, weights);
@@ -164,7 +167,6 @@ export async function* joinBlocks(
   const side = new SpatialIndex(await Layer.of(input(), params.left, context.breathe), params.matching);
   const joiner = new Joiner(params.joining, side);
   const { reaches } = side.matcher;
-  await side.matcher.ready();
   if (side.layer.tree && params.relation.nearest !== undefined) await findNearest(side.layer, joiner, params, context);
   else {
     for (const split of context.shared(params.rightBlocks, itself)) {

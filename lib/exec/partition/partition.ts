@@ -20,7 +20,7 @@ import { asRead, type Field, GEOMETRY, ROW } from '../../table/schema.js';
 import { numbered } from '../number.js';
 import type { Scattered } from './scatter.js';
 import { CellKeys, type Division, scatter } from './scatter.js';
-import { type CellInput, writeCell } from './write-cell.js';
+import { type CellInput, type CellRows, writeCells } from './write-cell.js';
 
 /** Where blocks are written, and who takes each. */
 export interface Staging {
@@ -40,7 +40,22 @@ export interface Destination extends Staging {
 }
 
 const SCATTER = new URL('./scatter.js', import.meta.url).href;
-const WRITE_CELL = code(new URL('./write-cell.js', import.meta.url), writeCell);
+const WRITE_CELLS = code(new URL('./write-cell.js', import.meta.url), writeCells);
+const [BUNDLE_BYTES, BUNDLE_CELLS] = [2 * MB, 32];
+
+/** Small cells share a task, which would otherwise cost as much as they do. */
+function bundled(cells: readonly CellRows[]): CellRows[][] {
+  const bundles: CellRows[][] = [];
+  let bytes = Infinity;
+  for (const cell of cells) {
+    const size = sum(cell.group.sizes);
+    const isFull = bytes + size > BUNDLE_BYTES || bundles[bundles.length - 1].length >= BUNDLE_CELLS;
+    if (isFull) bundles.push([]);
+    bundles[bundles.length - 1].push(cell);
+    bytes = (isFull ? 0 : bytes) + size;
+  }
+  return bundles;
+}
 
 /** Writes as blocks the rows of a pipeline that gives these attributes, `geometry`, and `_row` unless they are to be numbered. */
 export async function partition(
@@ -85,9 +100,12 @@ export async function partition(
   );
   const design = { schema, crs, pages: to.pages, blockBytes, blockRows, time };
   const common = { ...design, shuffle, staging: to.scratch, firstRows: numbers };
-  const inputs = groups.map((group): CellInput => ({ ...common, group, ...keys.blockOf(group.key) }));
-  const stage = { name: 'writing', code: WRITE_CELL, inputs, weigh: ({ group }: CellInput) => sum(group.sizes) };
-  for await (const block of run.outputs(stage)) to.add(block);
+  const cells = groups.map((group): CellRows => ({ group, ...keys.blockOf(group.key) }));
+  const inputs = bundled(cells).map((some): CellInput => ({ ...common, cells: some }));
+  const weigh = (input: CellInput): number => sum(input.cells.map(({ group }) => sum(group.sizes)));
+  for await (const blocks of run.outputs({ name: 'writing', code: WRITE_CELLS, inputs, weigh })) {
+    for (const block of blocks) to.add(block);
+  }
   // How the source was read is no part of a dataset's schema.
   return { schema: schema.map(({ spelling: _spelling, unitChosen: _unitChosen, ...field }) => field), rows };
 }

@@ -1,4 +1,4 @@
-// The reduce of indexing: one cell's rows are sorted along the Hilbert curve and written as blocks.
+// The reduce of indexing: each cell's rows are sorted along the Hilbert curve and written as blocks.
 
 import { type BlockDesign, type StagedBlock, withNulls, writeBlock } from '../../dataset/block-writer.js';
 import type { BlockEntry, Partitioning } from '../../dataset/manifest.js';
@@ -15,12 +15,16 @@ import type { Batch } from '../../table/batch.js';
 import type { Column } from '../../table/column.js';
 import { ROW } from '../../table/schema.js';
 
-export interface CellInput extends BlockDesign, Pick<Partitioning, 'blockBytes' | 'blockRows' | 'time'> {
-  shuffle: Shuffle;
-  staging: Scratch;
+export interface CellRows {
   group: Group;
   cell: Cell | null;
   replica: boolean;
+}
+
+export interface CellInput extends BlockDesign, Pick<Partitioning, 'blockBytes' | 'blockRows' | 'time'> {
+  shuffle: Shuffle;
+  staging: Scratch;
+  cells: CellRows[];
   /** The number of each split's first row, unless the rows have their own numbers. */
   firstRows: Shared<Float64Array> | undefined;
 }
@@ -61,8 +65,13 @@ function* byPeriod(
   }
 }
 
-export async function* writeCell(input: CellInput, context: TaskContext): AsyncGenerator<StagedBlock> {
-  const { shuffle, group, cell, replica, firstRows, schema } = input;
+async function writeCell(
+  { group, cell, replica }: CellRows,
+  input: CellInput,
+  context: TaskContext,
+  written: StagedBlock[],
+): Promise<void> {
+  const { shuffle, firstRows, schema } = input;
   const rows = await HeldGroup.read(group, shuffle.fields);
   function* batchesOf(order: Int32Array): Generator<Batch> {
     for (const batch of rows.batches(order)) {
@@ -77,8 +86,14 @@ export async function* writeCell(input: CellInput, context: TaskContext): AsyncG
     const edge = (i: number): number => Math.floor((order.length * i) / blocks);
     for (let i = 0; i < blocks; i++) {
       const some = batchesOf(order.subarray(edge(i), edge(i + 1)));
-      yield { ...(await writeBlock(scratchFile(input.staging), some, input)), cell, replica, period };
+      written.push({ ...(await writeBlock(scratchFile(input.staging), some, input)), cell, replica, period });
     }
   }
   rows.close();
+}
+
+export async function* writeCells(input: CellInput, context: TaskContext): AsyncGenerator<StagedBlock[]> {
+  const written: StagedBlock[] = [];
+  for (const cell of input.cells) await writeCell(cell, input, context, written);
+  yield written;
 }

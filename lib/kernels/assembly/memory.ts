@@ -29,8 +29,8 @@ export function allocate(count: i32, size: i32): Address {
   const end = (i64(start) + i64(u32(count)) * size + SLACK + 15) & ~15;
   const pages = end / PAGE + 1;
   if (pages > memory.size()) {
-    // Growing costs the caller its views of memory, so it grows by a quarter more than it must.
-    const wanted = i32(min(pages + pages / 4, MOST_PAGES));
+    // V8 counts the whole as new memory each time, and soon collects garbage. Pages that are not used cost nothing.
+    const wanted = i32(min(pages + max(pages / 2, 128), MOST_PAGES));
     if (pages > MOST_PAGES || memory.grow(wanted - memory.size()) < 0) outOfMemory();
   }
   top = i32(end);
@@ -136,6 +136,18 @@ export class Cells {
   next(count: i32): Cells {
     return changetype<Cells>(changetype<Address>(this) + count * i32(offsetof<Cells>()));
   }
+}
+
+/** A column whose cells may lie anywhere, to be given by `setCells`. */
+export function newColumn(rows: i32): Cells {
+  const cells = Cells.of(rows);
+  cells.bytes = 0;
+  return cells;
+}
+
+/** Makes its rows from the `first` on those of another column, which must stay where it is. */
+export function setCells(cells: Cells, first: i32, other: Cells, rows: i32): void {
+  for (let row = 0; row < rows; row++) cells.set(first + row, other.start(row), other.size(row));
 }
 
 /** Sets the column's total, and reports where the first of its cells starts and the last ends. */

@@ -1,5 +1,6 @@
 // A join holds its smaller side in memory, the build side, and streams the other past it. If both are large it holds neither.
 import { bytesOf } from '../../formats/table.js';
+import type { Predicate } from '../../geometry/relation.js';
 import { MB } from '../../limits.js';
 import { inputsOf, type Join, mapInputs, type Plan } from '../plan.js';
 
@@ -8,6 +9,8 @@ const BROADCAST_BYTES = 192 * MB;
 /** A right side this small is held even if the left is smaller, which keeps the left's order. */
 const TRIFLING_BYTES = 8 * MB;
 const BYTES_PER_ROW = 256;
+/** The left side is held up to this many times the size of the right. */
+const BIASES: Partial<Record<Predicate, number>> = { contains: 4, covers: 4, within: 1 / 4, 'covered-by': 1 / 4 };
 
 /** A guess at how much the rows take. It errs on the large side, since it does not know what a filter will drop. */
 export function estimateBytes(plan: Plan): number {
@@ -20,8 +23,12 @@ export function estimateBytes(plan: Plan): number {
 
 function buildSideOf({ left, right, spatial, broadcast }: Join): Join['build'] {
   const [leftBytes, rightBytes] = [estimateBytes(left), estimateBytes(right)];
+  // Of a container and its contents the first is better held, since many rows then share the index of each polygon.
+  const bias =
+    Math.max(leftBytes, rightBytes) <= BROADCAST_BYTES && spatial ? (BIASES[spatial.relation.predicate] ?? 1) : 1;
   // A left row's nearest can be told only by looking at all of the right side, so that is the one to hold.
-  const holdsLeft = spatial?.relation.nearest === undefined && leftBytes < rightBytes && rightBytes > TRIFLING_BYTES;
+  const holdsLeft =
+    spatial?.relation.nearest === undefined && leftBytes < rightBytes * bias && rightBytes > TRIFLING_BYTES;
   // A join on keys finds out as it runs whether its build side fits.
   const fits = broadcast || !spatial || (holdsLeft ? leftBytes : rightBytes) <= BROADCAST_BYTES;
   return !fits ? 'neither' : holdsLeft ? 'left' : 'right';

@@ -1,0 +1,170 @@
+// Spells keys, sorts them and hashes them. table/keys.ts has their layout.
+import { Address, allocate, byteAt, Cells, intAt, NULL, release, roomFor, setInt, sharedLength } from './memory';
+import { radixSort } from './sort';
+
+// How a column is spelled is three integers: one of these, the width of a value, and whether it descends and has nulls first.
+const BYTES = 0;
+const INTEGER = 1;
+const DOUBLE = 2;
+const DECIMAL = 3;
+// Any other is a boolean.
+const DESCENDING = 1;
+const NULLS_FIRST = 2;
+
+function bigEndian(value: u64): u64 {
+  return i64x2.extract_lane(
+    i8x16.swizzle(i64x2.splat(value), i8x16(7, 6, 5, 4, 3, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0)),
+    0,
+  );
+}
+
+function writeBytes(start: Address, size: i32, out: Address): Address {
+  let at = out;
+  for (let done = 0; done < size; ) {
+    const bytes = v128.load(start + done);
+    const plain = min(size - done, ctz(i8x16.bitmask(i8x16.eq(bytes, i8x16.splat(0))) | 0x10000));
+    v128.store(at, bytes);
+    at += plain;
+    done += plain;
+    if (plain === 16 || done === size) continue;
+    store<u16>(at, 0xff00);
+    at += 2;
+    done++;
+  }
+  store<u16>(at, 0);
+  return at + 2;
+}
+
+function writeValue(start: Address, size: i32, spelling: i32, width: i32, out: Address): Address {
+  if (spelling === BYTES) return writeBytes(start, size, out);
+  if (spelling === DECIMAL) {
+    const kept = min(size, width);
+    const sign = i8x16.splat(size > 0 ? load<i8>(start) >> 7 : 0);
+    for (let at = 0; at < width; at += 16) v128.store(out + at, sign);
+    for (let i = 1; i <= kept; i++) store<u8>(out + width - i, byteAt(start + size - i));
+  } else if (spelling === DOUBLE) {
+    const value = load<f64>(start);
+    const bits = isNaN(value) ? i64.MAX_VALUE : reinterpret<i64>(value === 0 ? 0.0 : value);
+    store<u64>(out, bigEndian(bits ^ ((bits >> 63) >>> 1)));
+  } else if (spelling === INTEGER) store<u64>(out, bigEndian(load<u64>(start) << (64 - width * 8)));
+  else store<u8>(out, byteAt(start) !== 0 ? 129 : 128);
+  store<u8>(out, byteAt(out) ^ 128);
+  return out + width;
+}
+
+export function encodeKeys(table: Cells, ways: Address, columns: i32, rows: i32): Cells {
+  const keys = Cells.of(rows);
+  const first = roomFor(table, columns, rows, 2, 34);
+  let out = first;
+  for (let row = 0; row < rows; row++) {
+    const key = out;
+    for (let i = 0, way = ways; i < columns; i++, way += 12) {
+      const size = table.next(i).size(row);
+      const order = intAt(way, 2);
+      store<u8>(out++, size !== NULL ? 1 : order & NULLS_FIRST ? 0 : 2);
+      if (size === NULL) continue;
+      const value = out;
+      out = inline.always(writeValue(table.next(i).start(row), size, intAt(way, 0), intAt(way, 1), out));
+      if (order & DESCENDING) for (let at = value; at < out; at += 8) store<i64>(at, ~load<i64>(at));
+    }
+    keys.set(row, key - first, out - key);
+  }
+  keys.bytes = first;
+  keys.total = out - first;
+  return keys;
+}
+
+/** Negative, zero or positive. The first `depth` bytes are known to be equal, and no key is the beginning of another. */
+function compare(keys: Cells, a: i32, b: i32, depth: i32): i32 {
+  const rest = min(keys.size(a), keys.size(b)) - depth;
+  const same = sharedLength(keys.start(a) + depth, keys.start(b) + depth, rest);
+  return same >= rest ? 0 : byteAt(keys.start(a) + depth + same) - byteAt(keys.start(b) + depth + same);
+}
+
+/** With fewer keys than this, comparing them is quicker than counting their digits. */
+const FEW_KEYS = 40;
+
+function insertionSort(keys: Cells, rows: Address, count: i32, depth: i32): void {
+  for (let i = 1; i < count; i++) {
+    const row = intAt(rows, i);
+    let place = i;
+    for (; place > 0 && compare(keys, intAt(rows, place - 1), row, depth) > 0; place--)
+      setInt(rows, place, intAt(rows, place - 1));
+    setInt(rows, place, row);
+  }
+}
+
+/** The rows in the order of their keys; those with equal keys stay in theirs. A radix sort, four bytes at a time. */
+export function sortKeys(keys: Cells, count: i32): Address {
+  const order = allocate(count, 4);
+  const words = allocate(count, 4);
+  for (let row = 0; row < count; row++) setInt(order, row, row);
+  // A task is a range of `order`, and the depth up to which its keys are equal.
+  const tasks = allocate(count / FEW_KEYS + 1, 12);
+  v128.store(tasks, i32x4(0, count, 0, 0));
+  for (let task = tasks; task >= tasks && count > 0; task -= 12) {
+    const rows = order + intAt(task, 0) * 4;
+    const length = intAt(task, 1);
+    const first = intAt(rows, 0);
+    // What all of them share is passed over in one go.
+    let depth = intAt(task, 2);
+    let shared = keys.size(first) - depth;
+    for (let i = 1; i < length && shared > 0; i++)
+      shared = sharedLength(keys.start(first) + depth, keys.start(intAt(rows, i)) + depth, shared);
+    depth += shared;
+    if (depth === keys.size(first)) continue;
+    for (let i = 0; i < length; i++) {
+      // What lies beyond a key's end counts as zeros.
+      const kept = min(4, keys.size(intAt(rows, i)) - depth) * 8;
+      setInt(words, i, i32(bigEndian((load<u64>(keys.start(intAt(rows, i)) + depth) & ((u64(1) << kept) - 1)) << 32)));
+    }
+    radixSort(words, rows, length);
+    for (let start = 0, end = 1; end <= length; end++) {
+      if (end < length && intAt(words, end) === intAt(words, start)) continue;
+      const goesOn = end - start > 1 && keys.size(intAt(rows, start)) > depth + 4;
+      if (goesOn && end - start < FEW_KEYS) insertionSort(keys, rows + start * 4, end - start, depth + 4);
+      else if (goesOn) {
+        v128.store(task, i32x4(((rows - order) >> 2) + start, end - start, depth + 4, 0));
+        task += 12;
+      }
+      start = end;
+    }
+  }
+  release(words);
+  return order;
+}
+
+/** For each key, twice the number of the `splitters` that are below it, plus 1 if the next one equals it. */
+export function placeKeys(keys: Cells, count: i32, splitters: Cells, splitterCount: i32): Address {
+  const places = allocate(count, 4);
+  for (let row = 0; row < count; row++) {
+    const key = keys.start(row);
+    let low = 0;
+    let isEqual = 0;
+    for (let high = splitterCount; low < high; ) {
+      const middle = (low + high) >> 1;
+      const same = sharedLength(key, splitters.start(middle), keys.size(row));
+      const matches = i32(same === keys.size(row));
+      const isAbove = i32(byteAt(key + same) > byteAt(splitters.start(middle) + same)) & ~matches;
+      isEqual |= matches;
+      low = select(middle + 1, low, isAbove);
+      high = select(high, middle, isAbove);
+    }
+    setInt(places, row, low * 2 + isEqual);
+  }
+  return places;
+}
+
+/** 31 bits for each key. */
+export function hashKeys(keys: Cells, count: i32): Address {
+  const hashes = allocate(count, 4);
+  for (let row = 0; row < count; row++) {
+    let hash: u64 = 0;
+    for (let at = keys.start(row), end = at + keys.size(row); at < end; at += 8) {
+      hash = (hash ^ (load<u64>(at) << (max(0, 8 - (end - at)) * 8))) * 0x9e3779b97f4a7c15;
+      hash ^= hash >> 32;
+    }
+    setInt(hashes, row, i32((hash * 0xd6e8feb86659fd93) >> 33));
+  }
+  return hashes;
+}
