@@ -112,6 +112,16 @@ export class Run {
     return { id };
   }
 
+  /** Tells of work that is to come, so that threads which it will surely need can start meanwhile. */
+  async expect(tasks: number, bytes: number): Promise<void> {
+    if (this.options.engine === 'spark' || this.runsInline(tasks, bytes) || !this.isMuch(bytes)) return;
+    (await this.startExecutor()).prepare?.(tasks);
+  }
+
+  private isMuch(bytes: number): boolean {
+    return bytes * this.threads >= SURELY_WORTH_THREADS;
+  }
+
   /** One stream of outputs for each task, in order. */
   async *streams<Input, Output>(stage: Stage<Input, Output>): AsyncGenerator<AsyncIterable<Output>> {
     const tasks = mapped(stage.inputs, (input) => ({ code: stage.code, input }) as Task);
@@ -152,8 +162,7 @@ export class Run {
     total: number,
   ): AsyncGenerator<AsyncIterable<unknown>> {
     const { engine, threads } = this.options;
-    let isLong =
-      engine === 'spark' || threads !== undefined || !!this.executor || total * this.threads >= SURELY_WORTH_THREADS;
+    let isLong = engine === 'spark' || threads !== undefined || !!this.executor || this.isMuch(total);
     let done = 0;
     for (let left = total; done < tasks.length && !isLong; done++) {
       const [began, bytes] = [performance.now(), stage.weigh(stage.inputs[done])];

@@ -32,6 +32,8 @@ export type SharedValues = ReadonlyMap<string, unknown>;
 export interface Executor {
   /** One stream of outputs for each task, in the tasks' order. A stream that is left early is thrown away. */
   run(tasks: readonly Task[], shared: SharedValues, name: string): AsyncIterable<AsyncIterable<unknown>>;
+  /** Gets ready for so many tasks that are to come. */
+  prepare?(tasks: number): void;
   /** Stops whatever is running, and fails whoever waits for it. */
   close(reason?: unknown): Promise<void>;
 }

@@ -32,6 +32,10 @@ export class ThreadExecutor implements Executor {
 
   constructor(private readonly size: number) {}
 
+  prepare(tasks: number): void {
+    while (this.threads.length < Math.min(tasks, this.size)) this.spawn()?.worker.hold(false);
+  }
+
   async *run(tasks: readonly Task[], shared: SharedValues): AsyncGenerator<AsyncIterable<unknown>> {
     const started: Running[] = [];
     let current = 0;

@@ -172,7 +172,7 @@ export class Candidates {
     if (outlines) space.run.siftByOutlines(queries, count, outlines, 0);
     if (shapes && isLine(shapes, row))
       space.frame(() => space.run.siftByOutlines(queries, count, 0, space.putColumns(someOf(shapes, row, count))));
-    this.finish(space.run.settle(queries, count, indexes, this.polygons + POLYGON_BYTES));
+    this.finish(space.run.settle(queries, count, outlines, indexes, this.polygons + POLYGON_BYTES));
   }
 
   /** The same by distance. A candidate is a row. Cells are kept, so all searches for many boxes must be for one nearness. */
@@ -237,9 +237,10 @@ export class Candidates {
     const { bytes, view, starts, sizes } = this.geometries;
     const type = typeAt(view, starts[row]);
     if ((type !== POLYGON && type !== MULTIPOLYGON) || sizes[row] > POLYGON_BYTES) return 0;
-    const at = space.allocate(36 + sizes[row]);
-    for (let side = 0; side < 4; side++) space.now.doubles[at / 8 + side] = mbrs[row * 4 + side];
-    space.now.ints[at / 4 + 8] = sizes[row];
+    // Shared memory is copied a word at a time only if both sides are aligned alike.
+    const at = space.allocate(44 + sizes[row]) + ((bytes.byteOffset + starts[row] - 36) & 7);
+    for (let side = 0; side < 4; side++) space.now.view.setFloat64(at + side * 8, mbrs[row * 4 + side], true);
+    space.now.view.setInt32(at + 32, sizes[row], true);
     bytes.copy(space.now.bytes, at + 36, starts[row], starts[row] + sizes[row]);
     return at;
   }

@@ -3,9 +3,9 @@
 import { countAsRead, drive, type Pipeline, step, stepsOf, withStep } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
 import { bytesOfPiece, type Sink } from '../../engine/sink.js';
-import { rowsOf } from '../../formats/table.js';
+import { bytesOf, rowsOf } from '../../formats/table.js';
 import { converse } from '../../geometry/relation.js';
-import { formatBytes } from '../../limits.js';
+import { formatBytes, MB } from '../../limits.js';
 import { LayerBuilder, type LayerData, type LayerSchema, layerSchema } from '../../match/layer-data.js';
 import {
   fieldsOf,
@@ -57,9 +57,10 @@ function matchingOf({ relation, geometries, ordinals, excludeSelf }: SpatialMatc
 }
 
 /** Matching costs more than reading, so threads pay sooner. */
+const MATCHING_COST = 4;
 const heavier = (pipeline: Pipeline): Pipeline => ({
   ...pipeline,
-  weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * 4,
+  weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * MATCHING_COST,
 });
 
 /** If left rows were pruned unread, it ends with the number of all of them: NaN if a filter keeps that from being known. */
@@ -75,6 +76,10 @@ async function* broadcastJoin(given: JoinRun, spatial: SpatialMatch): AsyncGener
     );
     if (join.blocks) run.note('A broadcast join makes no blocks, so their size is not used.');
   }
+  const table = scanIndexing(plans[streamed], spatial.geometries[streamed])?.table;
+  // A small layer may rule out most blocks of a dataset.
+  if (table && (!table.dataset || estimateBytes(plans[held]) > 4 * MB))
+    await run.expect(table.splits.length, bytesOf(table.splits) * MATCHING_COST);
   const data = await loadLayer(
     run,
     compile(plans[held]),
@@ -84,7 +89,6 @@ async function* broadcastJoin(given: JoinRun, spatial: SpatialMatch): AsyncGener
   );
   const layer = { data, matching: matchingOf(spatial, streamed) };
   const side = indexOf(layer);
-  const table = scanIndexing(plans[streamed], spatial.geometries[streamed])?.table;
   // Left rows that are not read can be counted only if their number is known.
   const prunes = table !== undefined && (streamed === 1 || (!keepsUnmatched(join) && (table.counted || !join.reports)));
   async function* reachable(): AsyncGenerator<Pipeline> {

@@ -5,7 +5,7 @@ import { BadValue, quoted } from '../../errors.js';
 import { parseWkb } from '../../geometry/wkb-parser.js';
 import { printWkt } from '../../geometry/wkt-printer.js';
 import { CODECS } from '../../table/codecs.js';
-import { Column, ColumnBuilder, NULL } from '../../table/column.js';
+import { Column, ColumnBuilder, NULL, newCellIndex } from '../../table/column.js';
 import { decimalBytes, decimalDigits, formatDecimal } from '../../table/decimal.js';
 import { stringifyJson } from '../../table/json.js';
 import { type Kind, sameKind, TEXT } from '../../table/schema.js';
@@ -26,8 +26,8 @@ export interface Conversion {
   kind: Kind;
   /** From a JavaScript value, as nested columns and statistics have them. */
   write(value: unknown, out: ByteWriter, warn?: Warn): void;
-  /** How a flat column does without such values: its stored bytes are its cells `as is`, or are widened to them. */
-  direct?: Widen | 'as is';
+  /** How a flat column does without such values: its stored bytes are its cells `as is` or `trimmed`, or are widened. */
+  direct?: Widen | 'as is' | 'trimmed';
 }
 
 function as<Stored>(
@@ -81,6 +81,19 @@ function decimalWidener(littleEndian: boolean): Widen {
   };
 }
 
+/** The same for big-endian values that are not empty, which can stay where they are. */
+function trimmedDecimals({ bytes, view, starts: from, sizes: widths }: Column, kind: Kind): Column {
+  const { starts, sizes } = newCellIndex(from.length);
+  for (let row = 0; row < from.length; row++) {
+    let at = from[row];
+    const last = at + widths[row] - 1;
+    while (at < last && view.getInt8(at) === view.getInt8(at + 1) >> 7) at++;
+    starts[row] = at;
+    sizes[row] = last + 1 - at;
+  }
+  return new Column(kind, bytes, starts, sizes, view);
+}
+
 /** A Julian day above the nanoseconds into it. It is kept in microseconds, because nanoseconds end in 2262. */
 function int96({ name }: Node): Conversion {
   return as<bigint>({ type: 'timestamp', local: true }, (stored, out, warn) => {
@@ -103,7 +116,7 @@ function decimal(node: Node): Conversion {
   return as<Stored>(
     kind,
     (value, out) => out.append(decimalBytes(digits(value))),
-    decimalWidener(node.type === 'INT32' || node.type === 'INT64'),
+    node.type === 'FIXED_LEN_BYTE_ARRAY' ? 'trimmed' : decimalWidener(node.type === 'INT32' || node.type === 'INT64'),
   );
 }
 
@@ -229,6 +242,7 @@ export function converted(
   // A damaged schema may give a type to values of another size.
   const fits = [0, widthOf(node)].includes(CODECS[kind.type].width);
   if (direct === 'as is' && fits) return new Column(kind, bytes, starts, sizes, view);
+  if (direct === 'trimmed') return trimmedDecimals(stored, kind);
   const builder = new ColumnBuilder(kind, sizes.length);
   for (let row = 0; row < sizes.length; row++) {
     if (sizes[row] === NULL) builder.endNull();

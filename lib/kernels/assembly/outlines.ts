@@ -72,6 +72,11 @@ export function addOutlines(geometries: Cells, count: i32, items: Address, outli
   }
 }
 
+/** Whether a row is surely no polygon, since its outline does not fill its MBR. */
+export function hasGaps(outlines: Address, item: i32): bool {
+  return v128.any_true(v128.load(outlines + item * 32));
+}
+
 /** Drops the candidates of some boxes by the layer's `outlines`, or if those are 0, by those of the boxes' own `shapes`. */
 export function siftByOutlines(boxes: Address, count: i32, outlines: Address, shapes: Cells): void {
   const rounded = roundOutward(boxes, count);

@@ -4,6 +4,7 @@
 // A polygon is fetched when it is first needed. Its edges are sorted into horizontal stripes, so that a ray towards +x
 // meets only those of one.
 import { Address, allocate, check, intAt, release, report, result, setInt, zeroInts } from './memory';
+import { hasGaps } from './outlines';
 import { found, isRecalled, itemRows, laneOf, ranges } from './tree';
 
 /** Puts a row's MBR, the size of its WKB and the WKB into new memory. Returns 0 if it is no polygon or multipolygon. */
@@ -196,7 +197,7 @@ function isWithin(box: Address, item: i32): bool {
  * that certainly misses it is dropped, and any other becomes its complement. `indexes` has an integer for each row, at
  * first 0. It stops early once memory is in use up to `ceiling`, and returns how many boxes it has done.
  */
-export function settle(boxes: Address, count: i32, indexes: Address, ceiling: Address): i32 {
+export function settle(boxes: Address, count: i32, outlines: Address, indexes: Address, ceiling: Address): i32 {
   let isFull = false;
   let query = 0;
   for (; query < count && !isFull; query++) {
@@ -210,7 +211,8 @@ export function settle(boxes: Address, count: i32, indexes: Address, ceiling: Ad
     for (let i = kept; i < end; i++) {
       const row = intAt(itemRows, intAt(found, i));
       let place = UNSURE;
-      if (isPoint || isWithin(box, intAt(found, i))) {
+      const isLine = outlines !== 0 && hasGaps(outlines, intAt(found, i));
+      if (!isLine && (isPoint || isWithin(box, intAt(found, i)))) {
         if (intAt(indexes, row) === 0) {
           setInt(indexes, row, indexOf(row));
           if (intAt(indexes, row) > ceiling) isFull = true;

@@ -91,6 +91,21 @@ export function centresOfRecords(starts: Address, rows: i32): Address {
   return centres;
 }
 
+/** So few that the processor still knows where their pages are when it comes back to them. */
+const AT_ONCE = 128;
+
+/** Records lie all over memory. This loop has no branch to mispredict, so it waits for many of them at once. */
+function prefetch(starts: Address, order: Address, count: i32): void {
+  let touched = 0;
+  for (let i = 0; i < count; i++) {
+    const start = intAt(starts, intAt(order, i));
+    const end = intAt(starts, intAt(order, i) + 1);
+    touched ^= byteAt(start) ^ byteAt(min(start + 64, end)) ^ byteAt(end + 15);
+  }
+  // A load whose value is not used would be left out.
+  report(1, touched);
+}
+
 /**
  * Copies the records of up to `count` rows together, and stops at the first that takes them to `limit` bytes. Returns
  * their cells, column after column, and reports how many rows those are.
@@ -98,19 +113,12 @@ export function centresOfRecords(starts: Address, rows: i32): Address {
 export function gatherRecords(starts: Address, order: Address, count: i32, columns: i32, limit: i32): Cells {
   let rows = 0;
   let size = 0;
-  let touched = 0;
-  // The records lie all over memory. This loop has no branch to mispredict, so it waits for many of them at once.
-  for (; rows < count && size < limit; rows++) {
-    const start = intAt(starts, intAt(order, rows));
-    const end = intAt(starts, intAt(order, rows) + 1);
-    touched ^= byteAt(start) ^ byteAt(min(start + 64, end)) ^ byteAt(end - 1);
-    size += end - start;
-  }
-  report(0, rows);
-  report(1, touched);
+  for (; rows < count && size < limit; rows++)
+    size += intAt(starts, intAt(order, rows) + 1) - intAt(starts, intAt(order, rows));
   const cells = Cells.of(rows * columns);
   const bytes = allocate(size, 1);
   for (let row = 0, at = 0; row < rows; row++) {
+    if (row % AT_ONCE === 0) prefetch(starts, order + row * 4, min(AT_ONCE, rows - row));
     const start = intAt(starts, intAt(order, row));
     copy(start, intAt(starts, intAt(order, row) + 1) - start, bytes + at);
     for (let i = 0, from = start; i < columns; i++) {
@@ -120,6 +128,7 @@ export function gatherRecords(starts: Address, order: Address, count: i32, colum
       at += 4 + max(0, cell);
     }
   }
+  report(0, rows);
   cells.bytes = bytes;
   cells.total = size;
   return cells;
