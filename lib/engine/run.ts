@@ -25,8 +25,8 @@ export interface Stage<Input, Output> {
 
 /** Less work than this is done sooner than a thread starts. */
 const WORTH_THREADS = 16 * MB;
-/** Each thread also compiles the code anew. That is repaid by this much work times the threads, or else by this much time. */
-const [SURELY_WORTH_THREADS, WORTH_MILLISECONDS] = [512 * MB, 1000];
+/** Each thread also compiles the code anew. That is repaid once the bytes, or else the time, times the threads come to this. */
+const [SURELY_WORTH_THREADS, WORTH_MILLISECONDS] = [512 * MB, 6000];
 
 /** One operation in progress: its threads, temporary files, counters and rejects. */
 export class Run {
@@ -168,7 +168,8 @@ export class Run {
       const [began, bytes] = [performance.now(), stage.weigh(stage.inputs[done])];
       yield runTask(tasks[done], this.context);
       left -= bytes;
-      isLong = tasks.length - done > 2 && (performance.now() - began) * left > WORTH_MILLISECONDS * bytes;
+      isLong =
+        tasks.length - done > 2 && (performance.now() - began) * left * this.threads > WORTH_MILLISECONDS * bytes;
     }
     if (done < tasks.length) yield* (await this.startExecutor()).run(tasks.slice(done), this.sharedValues, stage.name);
   }
