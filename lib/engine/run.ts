@@ -23,6 +23,9 @@ export interface Stage<Input, Output> {
   weigh(input: Input): number;
 }
 
+/** The outputs of one task. */
+type Stream = AsyncIterable<unknown>;
+
 /** Less work than this is done sooner than a thread starts. */
 const WORTH_THREADS = 16 * MB;
 /** Each thread also compiles the code anew. That is repaid once the bytes, or else the time, times the threads come to this. */
@@ -155,23 +158,46 @@ export class Run {
     return tasks < 2 || (this.options.threads === undefined && bytes < WORTH_THREADS) || this.threads === 1;
   }
 
-  /** Work that may or may not repay threads begins on this one, which tells how long the rest would take. */
-  private async *spread<Input>(
-    stage: Stage<Input, unknown>,
-    tasks: Task[],
-    total: number,
-  ): AsyncGenerator<AsyncIterable<unknown>> {
-    const { engine, threads } = this.options;
-    let isLong = engine === 'spark' || threads !== undefined || !!this.executor || this.isMuch(total);
+  /**
+   * Work that may or may not repay threads begins on this one. Once a task has taken so long that the rest would, threads
+   * take those, even while it is still running.
+   */
+  private async *spread<Input>(stage: Stage<Input, unknown>, tasks: Task[], total: number): AsyncGenerator<Stream> {
     let done = 0;
-    for (let left = total; done < tasks.length && !isLong; done++) {
-      const [began, bytes] = [performance.now(), stage.weigh(stage.inputs[done])];
-      yield runTask(tasks[done], this.context);
-      left -= bytes;
-      isLong =
-        tasks.length - done > 2 && (performance.now() - began) * left * this.threads > WORTH_MILLISECONDS * bytes;
+    const onThreads = this.execute(stage.name, () => tasks.slice(done));
+    let first: Promise<IteratorResult<Stream>> | undefined;
+    const handOver = (): void => {
+      first ??= onThreads.next();
+      // It is awaited only when its turn comes.
+      first.catch(() => undefined);
+    };
+    const { engine, threads } = this.options;
+    if (engine === 'spark' || threads !== undefined || this.executor || this.isMuch(total)) handOver();
+    try {
+      for (let left = total; done < tasks.length && !first; ) {
+        const bytes = stage.weigh(stage.inputs[done]);
+        left -= bytes;
+        const limit = performance.now() + (WORTH_MILLISECONDS * bytes) / (left * this.threads);
+        const check = (): void => {
+          if (performance.now() > limit) handOver();
+        };
+        const breathe = (): Promise<void> => {
+          check();
+          return this.breathe();
+        };
+        yield runTask(tasks[done++], { ...this.context, breathe });
+        check();
+      }
+      for (let next = await first; next && !next.done; next = await onThreads.next()) yield next.value;
+    } finally {
+      await onThreads.return(undefined);
     }
-    if (done < tasks.length) yield* (await this.startExecutor()).run(tasks.slice(done), this.sharedValues, stage.name);
+  }
+
+  /** The tasks are asked for when the first stream is. */
+  private async *execute(name: string, tasksOf: () => Task[]): AsyncGenerator<Stream> {
+    const tasks = tasksOf();
+    if (tasks.length > 0) yield* (await this.startExecutor()).run(tasks, this.sharedValues, name);
   }
 
   private async startExecutor(): Promise<Executor> {

@@ -1,4 +1,4 @@
-// The shortcuts that only come into play after many rows: cells that divide, and searches for many rows at once.
+// The shortcuts that only come into play after many rows, as a resident index meets them one point at a time.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';

@@ -82,6 +82,12 @@ test('a join holds its smaller side, unless that is the left side of a search fo
   assert.equal(await side(b, { strategy: 'partitioned' }), 'partitioned');
 });
 
+test('of two sides of about one size, a join holds the one that is to contain the other', async () => {
+  const side = async (predicate) =>
+    (await printed(join(at('large'), at('large'), { predicate }), [chooseBuildSides], /^Join/))[0].split('; ').at(-1);
+  assert.deepEqual([await side('contains'), await side('within')], ['holding the left', 'holding the right']);
+});
+
 test('only a plain count on an unfiltered dataset leaves rows unread', async () => {
   for (const [source, options, expected] of [
     [d, {}, true],
