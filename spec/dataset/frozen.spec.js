@@ -1,4 +1,4 @@
-// What a release stored opens whole in every later one. The datasets in fixtures/v1 are never made again.
+// What a release stored opens whole in every later one. The datasets in fixtures/v1 and v2 are never made again.
 import assert from 'node:assert/strict';
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
@@ -19,6 +19,8 @@ import { holds, wktOfBox } from '../support/geos.js';
 import { fixture, rowsOf, sandbox } from '../support/sandbox.js';
 
 const frozen = (name) => fixture(`v1/${name}`);
+/** Those of format 1 and 2 that hold the same rows. */
+const both = (name, ...later) => [frozen(name), ...later.map((it) => fixture(`v2/${it}`))];
 const parsed = (name) => Papa.parse(readFileSync(fixture(name), 'utf8'), { header: true, skipEmptyLines: true }).data;
 
 /** Every row in the order of `_row`, with the values that the library gives, but geometry as WKT. */
@@ -57,15 +59,17 @@ test('every type of column and of geometry', async () => {
     ],
   };
   const expected = Array.from({ length: 9 }, (_, row) => Object.values(values).map((column) => column[row] ?? null));
-  assert.deepEqual(await rowsIn(frozen('types'), Object.keys(values)), expected);
   const where = "decimal < 0 AND date < '1970-01-01'";
-  assert.deepEqual(await rowsOf(query(frozen('types'), { where, columns: ['_row'] })), ['0']);
+  for (const dataset of both('types', 'types', 'types-plain', 'types-zstd')) {
+    assert.deepEqual(await rowsIn(dataset, Object.keys(values)), expected);
+    assert.deepEqual(await rowsOf(query(dataset, { where, columns: ['_row'] })), ['0']);
+  }
 });
 
-test('replicas, and an append', async () => {
+async function checkReplicas(dataset) {
   const countries = parsed('countries.csv');
   assert.deepEqual(
-    await rowsIn(frozen('replicas'), ['country', 'geometry']),
+    await rowsIn(dataset, ['country', 'geometry']),
     countries.map(({ country, wkt }) => [country, wkt]),
   );
   for (const bbox of [
@@ -75,15 +79,17 @@ test('replicas, and an append', async () => {
   ]) {
     const expected = countries.filter(({ wkt }) => holds('intersects', wkt, wktOfBox(bbox)));
     assert.deepEqual(
-      await rowsOf(query(frozen('replicas'), { bbox, columns: ['country'] })),
+      await rowsOf(query(dataset, { bbox, columns: ['country'] })),
       expected.map(({ country }) => country).sort(),
     );
   }
-});
+}
 
-test('a CRS, several pages, and a compaction', async () => {
+test('replicas, and an append', () => Promise.all(both('replicas', 'replicas').map(checkReplicas)));
+
+async function checkCities(dataset) {
   const cities = parsed('cities.csv');
-  const rows = await rowsIn(frozen('compacted'), ['name', 'population', 'lon', 'lat', 'geometry']);
+  const rows = await rowsIn(dataset, ['name', 'population', 'lon', 'lat', 'geometry']);
   assert.equal(rows.length, cities.length);
   for (const [i, { name, population, lon, lat }] of cities.entries()) {
     assert.deepEqual(rows[i].slice(0, 4), [name, +population, +lon, +lat]);
@@ -91,18 +97,34 @@ test('a CRS, several pages, and a compaction', async () => {
     const radians = Math.PI / 180;
     assert.ok(Math.hypot(x - lon * radians, y - Math.asinh(Math.tan(lat * radians))) < 1e-12, name);
   }
-  assert.match(JSON.stringify((await info(frozen('compacted'))).crs), /EPSG:3857/);
+  assert.match(JSON.stringify((await info(dataset)).crs), /EPSG:3857/);
+}
+
+test('a CRS, several pages, and a compaction', () => Promise.all(both('compacted', 'pages').map(checkCities)));
+
+test('periods, a delete, a keyed append with a new column, and the versions before them', async () => {
+  const dataset = fixture('v2/changed');
+  const visit = (id) =>
+    `${id},${new Date(Date.UTC(2026, id % 3, 1 + id)).toISOString().replace('.000', '')},POINT (${id} ${id % 7})`;
+  const first = Array.from({ length: 24 }, (_, id) => id);
+  const second = first.filter((id) => id !== 3 && id !== 6);
+  for (const [i, ids] of [first, second, [...second, 24]].entries()) {
+    const options = { asOf: i + 1, columns: ['id', 'seen', 'geometry'] };
+    assert.deepEqual(await rowsOf(query(dataset, options)), ids.map(visit).sort());
+  }
+  const where = "note IS NOT NULL AND seen >= '2026-02-01'";
+  assert.deepEqual(await rowsOf(query(dataset, { where, columns: ['_row', 'id', 'note'] })), ['24,1,again']);
 });
 
-for (const name of readdirSync(frozen(''))) {
-  test(`v1/${name} is valid, and a copy of it can be appended to and compacted`, async () => {
-    assert.deepEqual((await validate(frozen(name))).findings, []);
+for (const name of ['v1', 'v2'].flatMap((version) => readdirSync(fixture(version)).map((it) => `${version}/${it}`))) {
+  test(`${name} is valid, and a copy of it can be appended to and compacted`, async () => {
+    assert.deepEqual((await validate(fixture(name))).findings, []);
     const copy = sandbox()('copy');
-    cpSync(frozen(name), copy, { recursive: true });
-    await append(frozen(name), copy);
+    cpSync(fixture(name), copy, { recursive: true });
+    await append(fixture(name), copy);
     await compact(copy);
     assert.deepEqual((await validate(copy)).findings, []);
-    const rows = await rowsOf(query(frozen(name)));
+    const rows = await rowsOf(query(fixture(name)));
     assert.deepEqual(await rowsOf(query(copy)), [...rows, ...rows].sort());
   });
 }
