@@ -155,7 +155,7 @@ export class Workspace {
       const column = table + i * COLUMN_BYTES;
       const span = spans.get(bytes) as NonNullable<ReturnType<typeof spans.get>>;
       // One copy of all that lies between the cells is quicker than one for each cell, unless they are far apart.
-      const isDense = span.high - span.low <= span.total * 2 + sizes.length * 128 + KB;
+      const isDense = span.high - span.low <= span.total * 2 + sizes.length * 512 + KB;
       // Shared memory is copied a word at a time only if both sides are aligned alike.
       const from = Math.max(0, span.low - ((bytes.byteOffset + span.low) & 7));
       if (isDense) span.at ??= this.put(bytes.subarray(from, span.high)) - from;
