@@ -183,7 +183,8 @@ export class Candidates {
     const range = sphere ? SPHERE_RANGE : PLANE_RANGE;
     const [x, y] = extent.every((side, i) => Math.abs(side) <= range[i & 1]) ? range : NO_RANGE;
     const limit = Math.min(most, MOST_CANDIDATES);
-    space.run.setNearness(Math.min(count, limit), bound, sphere, x, y);
+    // If more are wanted than can be listed, none may be left out for being beyond the others.
+    space.run.setNearness(count > limit ? 0 : count, bound, sphere, x, y);
     this.finish(space.run.searchNear(queries, this.putQueries(boxes, row, limit), limit));
   }
 

@@ -96,6 +96,11 @@ test('the nearest points, and those within a distance, on the plane', async () =
   }
 });
 
+test('more nearest rows than a kernel can list', () => {
+  const right = points(Array.from({ length: 4500 }, (_, i) => [i, 0]));
+  return check(points([[-1, 0]]), 1, right, () => [...Array(4200).keys()], { nearest: 4200, planar: true });
+});
+
 test('the nearest points on the sphere, over a pole and across 180°', async () => {
   const fraction = () => random(2 ** 30) / 2 ** 30;
   const place = () =>

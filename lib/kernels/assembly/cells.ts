@@ -22,6 +22,8 @@ const WIDTH = f64(1 << BITS);
 const SHORTCUT = 16;
 /** A cell is divided once its points have gone through so many items that a smaller one might have spared them. */
 const DIVIDING_WORK = 24;
+/** A cell that cannot be divided may be left with more than this. The tree's search can stop early, so it is quicker then. */
+const MOST_ITEMS = 1024;
 
 /** Its items follow it. */
 @unmanaged
@@ -119,10 +121,9 @@ function shortcutOf(place: v128): Address {
   return shortcuts + ((i32x4.extract_lane(coarse, 1) << (BITS - SHORTCUT)) | i32x4.extract_lane(coarse, 0)) * 4;
 }
 
-/** Of a divided cell, the child that is 2^shift wide and holds a place. */
-function childOf(state: i32, place: v128, shift: i32): Address {
-  const own = i32x4.shr_u(place, shift);
-  return ((i32x4.extract_lane(own, 0) & 3) | ((i32x4.extract_lane(own, 1) & 3) << 2)) * 4 - state;
+/** Of a divided cell, the child that is 2^shift wide and holds one of the smallest. */
+function childOf(state: i32, column: i32, row: i32, shift: i32): Address {
+  return (((column >> shift) & 3) | (((row >> shift) & 3) << 2)) * 4 - state;
 }
 
 /** Goes down to the cell of a place, making and dividing those on the way. Returns it, and reports its shift. */
@@ -132,11 +133,12 @@ function grow(place: v128): i32 {
   let shift = cell === root ? BITS : SHORTCUT;
   let state = load<i32>(cell);
   for (;;) {
-    if (state & 1 && state > 0 ? shift >= SHORTCUT : state < 0 && shift === SHORTCUT) store<i32>(shortcut, state);
+    // A shortcut holds only what will never change: an answer, or the children of the cell of its own size.
+    if (state < 0 ? shift === SHORTCUT : shift >= SHORTCUT && (state & 1) === 1) store<i32>(shortcut, state);
     if (state < 0) {
       const list = changetype<List>(intAt(-state, 16));
       shift -= 2;
-      cell = childOf(state, place, shift);
+      cell = childOf(state, i32x4.extract_lane(place, 0), i32x4.extract_lane(place, 1), shift);
       if (load<i32>(cell) === UNMADE) store<i32>(cell, makeCell(list, place, shift));
     } else if (isList(state) && isRipe(changetype<List>(state))) store<i32>(cell, divide(changetype<List>(state)));
     else break;
@@ -192,9 +194,7 @@ function descend(boxes: Address, count: i32): void {
   for (let shift = SHORTCUT - 2, kept = 0; left > 0; shift -= 2, left = kept, kept = 0) {
     for (let i = 0; i < left; i++) {
       const descent = descentOf(intAt(MOVING, i));
-      descent.state = load<i32>(
-        (((descent.column >> shift) & 3) | (((descent.row >> shift) & 3) << 2)) * 4 - descent.state,
-      );
+      descent.state = load<i32>(childOf(descent.state, descent.column, descent.row, shift));
       descent.shift = shift;
     }
     for (let i = 0; i < left; i++) {
@@ -202,7 +202,7 @@ function descend(boxes: Address, count: i32): void {
       kept += descentOf(intAt(MOVING, i)).state >>> 31;
     }
   }
-  // The same for their lists, and for the first thing that each points at.
+  // Their lists, and the first thing that each points at, are loaded in the same way, only to have them in the cache.
   for (let query = 0; query < count; query++) {
     setInt(MOVING, left, descentOf(query).state);
     left += i32(isList(descentOf(query).state));
@@ -227,8 +227,7 @@ function lookUp(point: v128, descent: Descent, most: i32, out: Address): i32 {
   store<i32>(out, (state - 3) >> 1);
   if (!isList(state)) return state === GIVEN_UP ? -1 : i32(state !== NO_ROW);
   const list = changetype<List>(state);
-  // Once memory is full, a cell may be left with more than a search would go through.
-  if (list.weight > 1024) return -1;
+  if (list.size > MOST_ITEMS) return -1;
   list.work = min(list.work + list.weight, DIVIDING_WORK);
   const own = narrow(list, anchorOf(place, shift), point, point, point);
   return own.size < 0 || own.size > most ? -1 : rowsOf(own, out);

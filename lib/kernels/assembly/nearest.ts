@@ -18,6 +18,7 @@ import {
   roomAfter,
 } from './tree';
 
+/** As match/candidates.ts has it. */
 const MOST_CANDIDATES = 4096;
 /** Far above the errors of float32 and of `sine`. */
 const SLACK: f32 = 1e-4;
