@@ -64,7 +64,7 @@ export function spares<T>(): T[] {
   return list;
 }
 
-/** For when a run has ended. */
+/** For when a run has ended, or a thread turns to another kind of task. */
 export function dropSpares(): void {
   for (const list of allSpares) list.length = 0;
 }

@@ -1,12 +1,13 @@
 // Input past a limit is refused by name. Limits of one format are tested with it.
 
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { codecOf, SNAPPY } from '../dist/lib/dataset/compression.js';
 import { createIndex, query } from '../dist/lib/index.js';
 import { compressed, expanded } from './support/codecs.js';
-import { lines, sandbox } from './support/sandbox.js';
+import { BINARY, fixture, lines, sandbox } from './support/sandbox.js';
 
 const countOf = (text) => query(sandbox({ 'a.csv': text })('a.csv')).count();
 
@@ -16,6 +17,17 @@ test('a row, however it came to be so long', async () => {
     countOf(`${start}"${'x'.repeat(129 * 2 ** 20)}`),
     /line 22: the row is longer than the limit of 128 MB/,
   );
+});
+
+test('under a limit on address space, the error has a remedy that works', () => {
+  const command = [process.execPath, BINARY, 'query', fixture('countries.csv'), '--count'];
+  const run = (NODE_OPTIONS) =>
+    spawnSync('sh', ['-c', 'ulimit -v 6000000 && exec "$@"', 'sh', ...command], {
+      encoding: 'utf8',
+      env: { ...process.env, NODE_OPTIONS },
+    });
+  const [, remedy] = /no memory for WebAssembly.*NODE_OPTIONS=(\S+)\.$/m.exec(run('').stderr);
+  assert.equal(run(remedy).stdout, '27\n');
 });
 
 test('nesting', async () => {

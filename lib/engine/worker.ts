@@ -1,15 +1,19 @@
 // The entry point of a worker thread. It runs one task at a time.
 import { host } from '#host';
+import { dropSpares } from '../memory.js';
 import { contextOf, failureOf, runTask, type Task } from './task.js';
 import { BACKLOG_BYTES, type FromWorker, type ToWorker, weightOf } from './thread-messages.js';
 
 const shared = new Map<string, unknown>();
 const context = contextOf(shared, false);
 let backlog = 0;
+let lastKind = '';
 let resume: (() => void) | undefined;
 
 async function run(task: Task): Promise<void> {
   backlog = 0;
+  if (task.code.export !== lastKind) dropSpares();
+  lastKind = task.code.export;
   try {
     for await (const output of runTask(task, context)) {
       const weight = weightOf(output);

@@ -42,7 +42,8 @@ interface Sampled {
   time?: Timing;
 }
 
-const MOST_POINTS = 1_000_000;
+/** The driver holds the whole sample. It takes so many points for each block that it expects, within these bounds. */
+const [POINTS_PER_BLOCK, LEAST_POINTS, MOST_POINTS] = [1000, 128_000, 1_000_000];
 /** What a row's number adds to its record. */
 const ROW_BYTES = 12;
 /** Cells aim below the limits, so that chance seldom takes one over them. */
@@ -84,14 +85,16 @@ export async function* probe(
   });
 }
 
-async function samplePoints(run: Run, source: Pipeline, sampled: Sampled, leastBytes: number): Promise<Points[]> {
+async function samplePoints(run: Run, source: Pipeline, sampled: Sampled, blocks: number): Promise<Points[]> {
   const format = source.table && (await loadFormat(source.table.reading.format));
   const total = bytesOf(source.splits);
+  const leastBytes = Math.min(8 * MB, 128 * KB * blocks);
+  const most = Math.min(MOST_POINTS, Math.max(LEAST_POINTS, POINTS_PER_BLOCK * blocks));
   const share = Math.min(1, Math.max(leastBytes, Math.min(256 * MB, total / 64)) / total);
   // They weigh as the reading that follows, so that threads which it will need start now.
   const splits = source.splits.map((split): Probing => {
     const probes = share < 1 && format?.probes ? format.probes(split, share) : [split];
-    const points = total > 0 ? Math.ceil((MOST_POINTS * split.bytes) / total) || 1 : MOST_POINTS;
+    const points = total > 0 ? Math.ceil((most * split.bytes) / total) || 1 : MOST_POINTS;
     return { file: split.file, bytes: split.bytes, probes, scale: split.bytes / bytesOf(probes) || 1, points };
   });
   const parts: Points[] = [];
@@ -166,9 +169,8 @@ export async function choosePartitioning(
   const { name, replicates } = partitioner;
   const time = limits.time && hasField(fields, limits.time.column) ? limits.time : undefined;
   // Each cell needs some hundreds of points, and a limit on rows can make many cells of a small source. So can time.
-  const leastBytes =
-    limits.blockRows || time ? 8 * MB : Math.min(8 * MB, (128 * KB * bytesOf(source.splits)) / limits.blockBytes);
-  const parts = await samplePoints(run, source, { fields, time }, leastBytes);
+  const blocks = limits.blockRows || time ? Infinity : bytesOf(source.splits) / limits.blockBytes;
+  const parts = await samplePoints(run, source, { fields, time }, blocks);
   if (!time) return { name, replicates, cuts: cutsOf(parts, partitioner, limits), ...limits };
   const groups = byPeriod(parts);
   // Replicas need the same cells in all periods.
