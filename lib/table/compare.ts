@@ -6,11 +6,11 @@ import type { Kind } from './schema.js';
 /** Orders two cells of one kind, neither null: negative, zero or positive. It is the order that keys.ts spells. */
 export type Comparer = (a: Column, i: number, b: Column, j: number) => number;
 
-/** Byte by byte. The first `skip` bytes are known to be equal. */
-export function compareCells(a: Column, i: number, b: Column, j: number, skip = 0): number {
+/** Byte by byte. */
+export function compareCells(a: Column, i: number, b: Column, j: number): number {
   const left = a.starts[i];
   const right = b.starts[j];
-  for (let k = skip, shared = Math.min(a.sizes[i], b.sizes[j]); k < shared; k++) {
+  for (let k = 0, shared = Math.min(a.sizes[i], b.sizes[j]); k < shared; k++) {
     const difference = a.bytes[left + k] - b.bytes[right + k];
     if (difference !== 0) return difference;
   }

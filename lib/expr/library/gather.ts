@@ -2,7 +2,7 @@
 import { ByteWriter } from '../../bytes.js';
 import { IntList, sequence } from '../../integers.js';
 import { MB } from '../../limits.js';
-import { Column, ColumnBuilder, NULL } from '../../table/column.js';
+import { Column, ColumnBuilder, NULL, totalSize } from '../../table/column.js';
 import { compareCells } from '../../table/compare.js';
 import { encodeKeys, type SortKey } from '../../table/keys.js';
 import { BINARY } from '../../table/schema.js';
@@ -82,7 +82,7 @@ export class Gather implements Accumulator {
     const reduced = this.states();
     this.out = new ByteWriter();
     this.runSlots.length = this.runStarts.length = 0;
-    this.reduceAt = Math.max(REDUCE_BYTES, reduced.sizes.reduce((sum, size) => sum + size, 0) * 2);
+    this.reduceAt = Math.max(REDUCE_BYTES, totalSize(reduced) * 2);
     this.merge(sequence(0, this.slots), reduced);
   }
 

@@ -5,7 +5,7 @@
 //   heading   the complement of: row << 3 | the WKB's thousands << 1 | whether the part holds the anchor
 //   edges     the address of the first vertex of each that reaches the cell
 import { Address, allocate, intAt, report, setInt } from './memory';
-import { fetchPolygon, isNear, listEdges, sideOf, strideOf } from './polygons';
+import { dimsOf, fetchPolygon, isNear, listEdges, sideOf, strideOf } from './polygons';
 
 /** Lists all the borders, for an anchor that none holds. Reports the size of the list. Returns 0 if a row is no polygon. */
 export function listBorders(rows: Address, count: i32, vertices: i32): Address {
@@ -14,7 +14,7 @@ export function listBorders(rows: Address, count: i32, vertices: i32): Address {
   for (let i = 0; i < count; i++) {
     const box = fetchPolygon(intAt(rows, i));
     if (box === 0) return 0;
-    const dims = i32(load<u32>(box + 37) / 1000) & 3;
+    const dims = dimsOf(box);
     const edges = listEdges(box);
     for (let at = edges; load<i32>(at) !== 0; at += 4) {
       if (load<i32>(at) & 1) setInt(list, size++, ~((intAt(rows, i) << 3) | (dims << 1)));

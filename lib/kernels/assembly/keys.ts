@@ -11,13 +11,6 @@ const DECIMAL = 3;
 const DESCENDING = 1;
 const NULLS_FIRST = 2;
 
-function bigEndian(value: u64): u64 {
-  return i64x2.extract_lane(
-    i8x16.swizzle(i64x2.splat(value), i8x16(7, 6, 5, 4, 3, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0)),
-    0,
-  );
-}
-
 function writeBytes(start: Address, size: i32, out: Address): Address {
   let at = out;
   for (let done = 0; done < size; ) {
@@ -45,8 +38,8 @@ function writeValue(start: Address, size: i32, spelling: i32, width: i32, out: A
   } else if (spelling === DOUBLE) {
     const value = load<f64>(start);
     const bits = isNaN(value) ? i64.MAX_VALUE : reinterpret<i64>(value === 0 ? 0.0 : value);
-    store<u64>(out, bigEndian(bits ^ ((bits >> 63) >>> 1)));
-  } else if (spelling === INTEGER) store<u64>(out, bigEndian(load<u64>(start) << (64 - width * 8)));
+    store<u64>(out, bswap<u64>(bits ^ ((bits >> 63) >>> 1)));
+  } else if (spelling === INTEGER) store<u64>(out, bswap<u64>(load<u64>(start) << (64 - width * 8)));
   else store<u8>(out, byteAt(start) !== 0 ? 129 : 128);
   store<u8>(out, byteAt(out) ^ 128);
   return out + width;
@@ -116,7 +109,7 @@ export function sortKeys(keys: Cells, count: i32): Address {
     for (let i = 0; i < length; i++) {
       // What lies beyond a key's end counts as zeros.
       const kept = min(4, keys.size(intAt(rows, i)) - depth) * 8;
-      setInt(words, i, i32(bigEndian((load<u64>(keys.start(intAt(rows, i)) + depth) & ((u64(1) << kept) - 1)) << 32)));
+      setInt(words, i, i32(bswap<u64>((load<u64>(keys.start(intAt(rows, i)) + depth) & ((u64(1) << kept) - 1)) << 32)));
     }
     radixSort(words, rows, length);
     for (let start = 0, end = 1; end <= length; end++) {

@@ -38,6 +38,11 @@ class Index {
   }
 }
 
+/** The thousands of the type of a polygon that was fetched. */
+export function dimsOf(box: Address): i32 {
+  return i32(load<u32>(box + 36, 1) / 1000) & 3;
+}
+
 /** The size of a vertex, from the thousands of a type of WKB. */
 export function strideOf(dims: i32): i32 {
   return (2 + (dims & 1) + (dims >> 1)) * 8;
@@ -47,7 +52,7 @@ export function strideOf(dims: i32): i32 {
 export function listEdges(box: Address): Address {
   const wkb = box + 36;
   const end = wkb + load<i32>(box, 32);
-  const stride = strideOf(i32(load<u32>(wkb, 1) / 1000) & 3);
+  const stride = strideOf(dimsOf(box));
   const edges = allocate((end - wkb) / 16 + 1, 4);
   let count = 0;
   for (let at = load<u32>(wkb, 1) % 1000 === 6 ? wkb + 9 : wkb; at < end; ) {
@@ -114,7 +119,7 @@ function indexOf(row: i32): Address {
   if (!(min(width, height) > 1e-100 && max(width, height) < 1e100)) return NONE;
   const index = changetype<Index>(allocate(1, offsetof<Index>()));
   index.ymin = load<f64>(box, 8);
-  index.stride = strideOf(i32(load<u32>(box + 37) / 1000) & 3);
+  index.stride = strideOf(dimsOf(box));
   const edges = listEdges(box);
   addStripes(index, edges, result(0), height);
   return changetype<Address>(index);
