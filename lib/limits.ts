@@ -1,6 +1,9 @@
 export const KB = 1024;
 export const MB = 1024 * KB;
 
+/** The largest side, on disk, that a join by place holds in memory unasked. */
+export const BROADCAST_BYTES = 192 * MB;
+
 /** Input past one of these is refused. docs/limits.md lists them for users. */
 export const LIMITS = {
   /** One row of a text file, or one feature of any file. */

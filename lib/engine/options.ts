@@ -38,6 +38,11 @@ export interface RunOptions extends SparkOptions {
    * @internal
    */
   partBytes?: number;
+  /**
+   * In place of `BROADCAST_BYTES`.
+   * @internal
+   */
+  broadcastBytes?: number;
   /** Something may be wrong with the data. Default: `process.emitWarning`. */
   onWarning?(message: string): void;
   /** Something worth knowing, such as the strategy that was chosen. */

@@ -60,7 +60,7 @@ async function* compileNode(run: Run, plan: Plan): AsyncGenerator<Pipeline> {
 }
 
 export function compile(run: Run, plan: Plan): AsyncGenerator<Pipeline> {
-  return compileNode(run, optimise(plan));
+  return compileNode(run, optimise(plan, run.options.broadcastBytes));
 }
 
 /** The plan's rows, in the form that the sink asks for. */

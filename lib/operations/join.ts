@@ -134,8 +134,7 @@ export function join(leftSource: SourceLike, rightSource: SourceLike, joinOption
         distance: distance[0],
         sources,
       },
-      build: strategy === 'partitioned' ? 'neither' : undefined,
-      broadcast: strategy === 'broadcast',
+      strategy: strategy === 'auto' ? undefined : strategy,
       blocks,
       reports: true,
     };

@@ -25,6 +25,7 @@ export const RUN_OPTIONS: readonly (keyof RunOptions)[] = [
   'executorNode',
   'executorPackage',
   'partBytes',
+  'broadcastBytes',
 ];
 
 const TEXT = ['csv'];

@@ -11,7 +11,7 @@ import { takeTopK } from './rules/top-k.js';
  * Each rule gives a plan with the same rows and columns. Columns are pruned twice: first so that a numbering which
  * nobody reads does not stand in a filter's way, and again for what the other rules have made needless.
  */
-const RULES: ((plan: Plan) => Plan)[] = [
+const RULES: ((plan: Plan, broadcastBytes?: number) => Plan)[] = [
   pruneColumns,
   pushFilters,
   takeTopK,
@@ -22,10 +22,10 @@ const RULES: ((plan: Plan) => Plan)[] = [
   pruneColumns,
 ];
 
-export function optimise(plan: Plan): Plan {
+export function optimise(plan: Plan, broadcastBytes?: number): Plan {
   let current = plan;
   for (const rule of RULES) {
-    current = rule(current);
+    current = rule(current, broadcastBytes);
     // A lone scan cannot be bettered.
     if (current.node === 'scan' && current.columns) break;
   }

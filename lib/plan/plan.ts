@@ -117,8 +117,8 @@ export interface Join {
   first?: boolean;
   /** The side that is held in memory, or neither if both must be cut into parts. With `right`, the left keeps its order. */
   build?: Side | 'neither';
-  /** One side must be held, however large. */
-  broadcast?: boolean;
+  /** Whatever their sizes, one side must be held, or neither may be. */
+  strategy?: 'broadcast' | 'partitioned';
   /** Of the temporary blocks of a spatial join that holds neither side. */
   blocks?: { blockBytes: number; blockRows: number | null };
   /** The name of a column that says how many pairs each row stands for. Such rows have no left columns. */

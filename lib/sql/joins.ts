@@ -150,7 +150,7 @@ export function joined(binding: Binding, left: Plan, right: Plan, how: Join['how
   );
   const condition = tests.length > 0 ? and(tests) : undefined;
   // Only a join that holds all the candidates finds the nearest before it tests the condition.
-  const broadcast = Boolean(condition && spatial?.relation.nearest);
+  const strategy = condition && spatial?.relation.nearest ? 'broadcast' : undefined;
   const join: Join = {
     node: 'join',
     left: chains[0].plan,
@@ -159,7 +159,7 @@ export function joined(binding: Binding, left: Plan, right: Plan, how: Join['how
     spatial,
     keys,
     condition,
-    broadcast,
+    strategy,
   };
   return filtered(binding, join, later);
 }

@@ -1,6 +1,6 @@
 import { type Address, scratch } from '../kernels/workspace.js';
 import { type Column, NULL } from './column.js';
-import { decimalDigits } from './decimal.js';
+import { decimalDigits, smallDigits } from './decimal.js';
 import type { Kind } from './schema.js';
 
 /** Orders two cells of one kind, neither null: negative, zero or positive. It is the order that keys.ts spells. */
@@ -29,13 +29,19 @@ const compareInt64: Comparer = (a, i, b, j) => {
   return high !== 0 ? high : a.view.getUint32(left, true) - b.view.getUint32(right, true);
 };
 
+const compareDecimals: Comparer = (a, i, b, j) => {
+  const left = smallDigits(a.bytes, a.starts[i], a.sizes[i]);
+  const right = smallDigits(b.bytes, b.starts[j], b.sizes[j]);
+  if (Number.isSafeInteger(left) && Number.isSafeInteger(right)) return left - right;
+  return Number(decimalDigits(a.bytes, a.starts[i], a.sizes[i]) - decimalDigits(b.bytes, b.starts[j], b.sizes[j]));
+};
+
 const COMPARERS: Partial<Record<Kind['type'], Comparer>> = {
   integer: compareInt64,
   timestamp: compareInt64,
   double: (a, i, b, j) => compareNumbers(a.view.getFloat64(a.starts[i], true), b.view.getFloat64(b.starts[j], true)),
   date: (a, i, b, j) => a.view.getInt32(a.starts[i], true) - b.view.getInt32(b.starts[j], true),
-  decimal: (a, i, b, j) =>
-    Number(decimalDigits(a.bytes, a.starts[i], a.sizes[i]) - decimalDigits(b.bytes, b.starts[j], b.sizes[j])),
+  decimal: compareDecimals,
 };
 
 /** Text, and whatever has no order of its own, goes by its bytes. */

@@ -35,6 +35,8 @@ export function decimalBytes(digits: bigint): Uint8Array {
 }
 
 export function decimalDigits(bytes: Uint8Array, start: number, size: number): bigint {
+  const small = smallDigits(bytes, start, size);
+  if (Number.isSafeInteger(small)) return BigInt(small);
   return BigInt.asIntN(size * 8, BigInt(`0x0${hexOf(bytes.subarray(start, start + size))}`));
 }
 

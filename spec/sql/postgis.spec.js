@@ -32,5 +32,5 @@ test('they give the same on datasets of small blocks with replicas, when sorts, 
     await createIndex(TABLES[name], at(name), { partitioner, blockRows: 5 });
     tables[name] = at(name);
   }
-  await agree(frozen('queries'), { tables, partBytes: 512 });
+  await agree(frozen('queries'), { tables, partBytes: 512, broadcastBytes: 0 });
 });

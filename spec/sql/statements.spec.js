@@ -314,3 +314,27 @@ test("Esri's names for Hive", async () => {
   for (const [expression, value] of Object.entries(values))
     assert.equal((await sql(`SELECT ${expression} AS v`).toArray())[0].properties.v, value, expression);
 });
+
+test('a side that is too large to hold is held after all if little of it is left by its filter', async () => {
+  const broadcastBytes = 8000;
+  const strategyOf = async (rightWhere) => {
+    const notes = [];
+    const options = { rightWhere, columns: ['_row', '_row_right'] };
+    const rows = await rowsOf(
+      join(tables.cities, tables.countries, { ...options, broadcastBytes, onNote: (note) => notes.push(note) }),
+    );
+    const sorted = (list) => list.map((row) => JSON.stringify(row)).sort();
+    assert.ok(rows.length > 0);
+    assert.deepEqual(sorted(rows), sorted(await rowsOf(join(tables.cities, tables.countries, options))));
+    return notes.join();
+  };
+  assert.match(await strategyOf("country = 'Poland'"), /broadcast, holding the right side/);
+  assert.match(await strategyOf("country <> 'Poland'"), /partitioned/);
+});
+
+test('a join by blocks gives the same pairs whichever side has the larger shapes', async () => {
+  for (const from of ['cities a, countries b', 'countries b, cities a']) {
+    const text = `SELECT a._row, b.country FROM ${from} WHERE ST_Within(a.geometry, b.geometry) ORDER BY 1, 2`;
+    assert.deepEqual(await run(text, { tables, broadcastBytes: 0 }), await run(text, { tables }));
+  }
+});

@@ -118,7 +118,7 @@ export async function* keyJoin(given: JoinRun): AsyncGenerator<Pipeline, undefin
     compile(heldPlan),
     held.fields,
     held.keys,
-    held.keys.length > 0 && !join.broadcast ? 2 * run.partBytes : Infinity,
+    held.keys.length > 0 && join.strategy !== 'broadcast' ? 2 * run.partBytes : Infinity,
   );
   if (built.held) {
     if (

@@ -1,22 +1,25 @@
 // The driver's side of a join by place. A side that fits in memory is broadcast to all tasks as a layer. If neither
 // does, each is taken as blocks with MBRs, a dataset's own or temporary ones, and the blocks are joined in pairs.
+//
+// Sizes are only guessed until rows have been read. So the side that is likelier to be small is cut into blocks first, and
+// is broadcast after all if it fits.
 import { countAsRead, drive, type Pipeline, step, stepsOf, withStep } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
 import { bytesOfPiece, type Sink } from '../../engine/sink.js';
 import { bytesOf, rowsOf } from '../../formats/table.js';
 import { converse } from '../../geometry/relation.js';
-import { formatBytes, MB } from '../../limits.js';
+import { BROADCAST_BYTES, formatBytes, MB } from '../../limits.js';
 import { LayerBuilder, type LayerData, type LayerSchema, layerSchema } from '../../match/layer-data.js';
 import {
   fieldsOf,
+  inputsOf,
   isFiltered,
   type Join,
   keepsUnmatched,
-  type Plan,
   type SpatialMatch,
   scanIndexing,
 } from '../../plan/plan.js';
-import { estimateBytes } from '../../plan/rules/build-sides.js';
+import { buildSideOf, estimateBytes } from '../../plan/rules/build-sides.js';
 import { broadcast, type JoinRun, joiningOf } from './broadcast.js';
 import { indexOf, joinBlocks, type Matching, type PlacedSplit, probeLayer } from './spatial-tasks.js';
 
@@ -28,7 +31,7 @@ const RECORD_EXPANSION = 2;
 /** Reads the rows of a source of about so many `bytes`, in parallel, into a layer that threads can share. */
 export async function loadLayer(
   run: Run,
-  pipelines: AsyncIterable<Pipeline>,
+  pipelines: AsyncIterable<Pipeline> | Pipeline[],
   schema: LayerSchema,
   name: string,
   bytes: number,
@@ -42,6 +45,8 @@ export async function loadLayer(
 }
 
 /** Side 0 is the left. */
+const SIDES = ['left', 'right'] as const;
+
 function schemaOf(join: Join, { geometries, ordinals }: SpatialMatch, side: number): LayerSchema {
   return layerSchema(fieldsOf(side === 0 ? join.left : join.right), geometries[side], ordinals[side] ?? undefined);
 }
@@ -64,28 +69,31 @@ const heavier = (pipeline: Pipeline): Pipeline => ({
 });
 
 /** If left rows were pruned unread, it ends with the number of all of them: NaN if a filter keeps that from being known. */
-async function* broadcastJoin(given: JoinRun, spatial: SpatialMatch): AsyncGenerator<Pipeline, number | undefined> {
+async function* broadcastJoin(
+  given: JoinRun,
+  spatial: SpatialMatch,
+  heldBlocks?: Pipeline,
+): AsyncGenerator<Pipeline, number | undefined> {
   const { run, join, compile } = given;
   const joining = joiningOf(join, join.build === 'left' ? 'left' : 'right');
   const [held, streamed] = joining.holds === 'left' ? [0, 1] : [1, 0];
   const plans = [join.left, join.right];
   const { name } = spatial.sources[held];
+  const bytes = heldBlocks ? bytesOf(heldBlocks.splits) : estimateBytes(plans[held]);
   if (join.reports) {
-    run.note(
-      `Strategy: broadcast, holding the ${joining.holds} side, ${name} (${formatBytes(estimateBytes(plans[held]))}), in memory.`,
-    );
-    if (join.blocks) run.note('A broadcast join makes no blocks, so their size is not used.');
+    run.note(`Strategy: broadcast, holding the ${joining.holds} side, ${name} (${formatBytes(bytes)}), in memory.`);
+    if (join.blocks && !heldBlocks) run.note('A broadcast join makes no blocks, so their size is not used.');
   }
   const table = scanIndexing(plans[streamed], spatial.geometries[streamed])?.table;
   // A small layer may rule out most blocks of a dataset.
-  if (table && (!table.dataset || estimateBytes(plans[held]) > 4 * MB))
+  if (table && (!table.dataset || bytes > 4 * MB))
     await run.expect(table.splits.length, bytesOf(table.splits) * MATCHING_COST);
   const data = await loadLayer(
     run,
-    compile(plans[held]),
+    heldBlocks ? [heldBlocks] : compile(plans[held]),
     schemaOf(join, spatial, held),
     name,
-    estimateBytes(plans[held]),
+    bytes,
   );
   const layer = { data, matching: matchingOf(spatial, streamed) };
   const side = indexOf(layer);
@@ -110,40 +118,51 @@ async function* broadcastJoin(given: JoinRun, spatial: SpatialMatch): AsyncGener
   return isFiltered(join.left) ? Number.NaN : rowsOf(table.splits);
 }
 
-async function partitionedJoin({ run, join, compile, hear }: JoinRun, spatial: SpatialMatch): Promise<Pipeline> {
+async function blocksOf({ run, join, compile }: JoinRun, spatial: SpatialMatch, side: number): Promise<Pipeline> {
+  const [plan, geometry] = [inputsOf(join)[side], spatial.geometries[side]];
+  const table = scanIndexing(plan, geometry)?.table;
+  if (table?.dataset && table.surveyed) for await (const pipeline of compile(plan)) return pipeline;
+  return (await import('../partition/temporary-blocks.js')).temporaryBlocks(run, plan, geometry, join.blocks, compile);
+}
+
+/** Each task holds a block of one side, and streams past it those blocks of the other that it reaches. */
+function partitionedJoin({ run, join, hear }: JoinRun, spatial: SpatialMatch, blocks: Pipeline[]): Pipeline {
   if (join.reports) run.note('Strategy: partitioned, block by block.');
-  const asBlocks = async (plan: Plan, geometry: string): Promise<Pipeline> => {
-    const table = scanIndexing(plan, geometry)?.table;
-    if (table?.dataset && table.surveyed) for await (const pipeline of compile(plan)) return pipeline;
-    return (await import('../partition/temporary-blocks.js')).temporaryBlocks(
-      run,
-      plan,
-      geometry,
-      join.blocks,
-      compile,
-    );
-  };
-  const left = await asBlocks(join.left, spatial.geometries[0]);
-  const right = await asBlocks(join.right, spatial.geometries[1]);
-  const placed = right.splits.filter((split): split is PlacedSplit => Boolean(split.mbr));
-  countAsRead(run, right, placed);
+  // A held shape is indexed once, and a streamed one is read for each block that it reaches. So it is best to hold the
+  // larger shapes. But a left row whose matches are counted or chosen among must meet them all in one task.
+  const isFree = join.how === 'inner' && !join.first && !join.reports && spatial.relation.nearest === undefined;
+  const [leftSize, rightSize] = blocks.map(({ splits }) => bytesOf(splits) / rowsOf(splits));
+  const [held, streamed] = isFree && rightSize > 2 * leftSize ? [1, 0] : [0, 1];
+  const placed = blocks[streamed].splits.filter((split): split is PlacedSplit => Boolean(split.mbr));
+  countAsRead(run, blocks[streamed], placed);
   const params = {
-    joining: joiningOf(join, 'left'),
-    left: schemaOf(join, spatial, 0),
-    right: schemaOf(join, spatial, 1),
+    joining: joiningOf(join, SIDES[held]),
+    held: schemaOf(join, spatial, held),
+    streamed: schemaOf(join, spatial, streamed),
     relation: spatial.relation,
-    matching: matchingOf(spatial, 1),
-    rightSteps: stepsOf(right),
-    rightBlocks: run.share(placed),
+    matching: matchingOf(spatial, streamed),
+    streamedSteps: stepsOf(blocks[streamed]),
+    streamedBlocks: run.share(placed),
   };
-  return heavier(withStep(left, step(TASKS, joinBlocks, params, hear), 'joining'));
+  return heavier(withStep(blocks[held], step(TASKS, joinBlocks, params, hear), 'joining'));
 }
 
 export async function* spatialJoin(
   given: JoinRun,
   spatial: SpatialMatch,
 ): AsyncGenerator<Pipeline, number | undefined> {
-  if (given.join.build !== 'neither') return yield* broadcastJoin(given, spatial);
-  yield await partitionedJoin(given, spatial);
+  const { join } = given;
+  if (join.build !== 'neither') return yield* broadcastJoin(given, spatial);
+  const sizes = inputsOf(join).map(estimateBytes);
+  const [leftFiltered, rightFiltered] = inputsOf(join).map(isFiltered);
+  const first = Number(leftFiltered === rightFiltered ? sizes[1] <= sizes[0] : rightFiltered);
+  const blocks: Pipeline[] = [];
+  blocks[first] = await blocksOf(given, spatial, first);
+  sizes[first] = bytesOf(blocks[first].splits);
+  const build = buildSideOf(join, sizes, given.run.options.broadcastBytes ?? BROADCAST_BYTES);
+  if (build === SIDES[first])
+    return yield* broadcastJoin({ ...given, join: { ...join, build } }, spatial, blocks[first]);
+  blocks[1 - first] = await blocksOf(given, spatial, 1 - first);
+  yield partitionedJoin(given, spatial, blocks);
   return undefined;
 }

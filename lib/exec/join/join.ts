@@ -21,11 +21,10 @@ async function nameRow(run: Run, { name, table }: SpatialMatch['sources'][number
 async function undecidedError(
   run: Run,
   join: Join,
-  { streamed, held, reason }: NonNullable<JoinReport['undecided']>,
+  { ordinals, reason }: NonNullable<JoinReport['undecided']>,
 ): Promise<Error> {
   const [left, right] = (join.spatial as SpatialMatch).sources;
-  const sides = join.build === 'right' ? [left, right] : [right, left];
-  const rows = `${await nameRow(run, sides[0], streamed)} and ${await nameRow(run, sides[1], held)}`;
+  const rows = `${await nameRow(run, left, ordinals[0])} and ${await nameRow(run, right, ordinals[1])}`;
   return new GeoshardError(
     'input',
     `GEOS cannot relate ${rows}: ${reason}. "geoshard validate --geometry" lists invalid shapes, and SQL's ST_MakeValid mends them.`,

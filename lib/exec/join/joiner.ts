@@ -60,7 +60,7 @@ export interface JoinReport {
   hits?: Int32Array;
   best?: Packed;
   /** GEOS gave up on the rows that have these ordinals. */
-  undecided?: { streamed: number; held: number; reason: string };
+  undecided?: { ordinals: [left: number, right: number]; reason: string };
 }
 
 function count({ items, length }: IntList, weights: Float64Array): void {
@@ -114,7 +114,7 @@ export class Joiner {
       await side.ready?.(batch);
       const match = side.matcherOf(batch, wanted, this.unsettled);
       for (let from = 0; from < batch.length; ) {
-        const to = reporting(context, () => this.find(match, batch, from));
+        const to = reporting(context, join.holds, () => this.find(match, batch, from));
         if (join.condition) this.keepPassing(join.condition, batch, context.warn);
         const pairs = counts ? this.markHeld(batch) : this.finishStreamed(from, to);
         if (this.weights) count(pairs.held, this.weights);
@@ -286,12 +286,13 @@ export class Joiner {
 }
 
 /** Only the driver can name the rows that GEOS gives up on, so it is told before the task fails. */
-export function reporting<T>(context: OperatorContext<JoinReport>, action: () => T): T {
+function reporting<T>(context: OperatorContext<JoinReport>, holds: Side, action: () => T): T {
   try {
     return action();
   } catch (error) {
     if (error instanceof Undecided) {
-      context.report({ undecided: { streamed: error.shapeNumber, held: error.layerNumber, reason: error.message } });
+      const { shapeNumber: streamed, layerNumber: held, message: reason } = error;
+      context.report({ undecided: { ordinals: holds === 'left' ? [held, streamed] : [streamed, held], reason } });
     }
     throw error;
   }

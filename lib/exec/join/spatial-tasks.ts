@@ -1,4 +1,4 @@
-// The tasks of a join by place. The build side is a layer: a whole side that all tasks share, or one block of the left.
+// The tasks of a join by place. The build side is a layer: a whole side that all tasks share, or one block.
 
 import type { OperatorContext, Reader, Step } from '../../engine/pipeline.js';
 import type { Shared } from '../../engine/task.js';
@@ -106,14 +106,14 @@ export type PlacedSplit = NumberedSplit & { mbr: Box };
 
 export interface BlockJoining {
   joining: Joining;
-  left: LayerSchema;
-  right: LayerSchema;
+  held: LayerSchema;
+  streamed: LayerSchema;
   /** It reads "left relation right". */
   relation: Relation;
-  /** For the right rows as they stream past the left block. */
+  /** For the rows as they stream past the held block. */
   matching: Matching;
-  rightSteps: Step[];
-  rightBlocks: Shared<PlacedSplit[]>;
+  streamedSteps: Step[];
+  streamedBlocks: Shared<PlacedSplit[]>;
 }
 
 /** Visits right blocks nearest first, and loads one only if some left row could still find a nearer match in it. */
@@ -131,14 +131,14 @@ async function findNearest(
   const gapTo = (box: Box, row: number): number =>
     metric.gap(box, boxes[row * 4], boxes[row * 4 + 1], boxes[row * 4 + 2], boxes[row * 4 + 3]);
   const blocks = context
-    .shared(params.rightBlocks, itself)
+    .shared(params.streamedBlocks, itself)
     .map((split) => ({ split, gap: metric.gap(extent, ...split.mbr) }));
   let widest = bounds[0];
   for (const { split, gap } of blocks.sort((a, b) => a.gap - b.gap)) {
     if (gap > widest) break;
     if (!bounds.some((bound, row) => gapTo(split.mbr, row) <= bound)) continue;
-    const right = await Layer.of((await context.open(params.rightSteps, split))(), params.right, context.breathe);
-    const index = new SpatialIndex(right, { ...params.left, relation, excludeSelf: matching.excludeSelf });
+    const right = await Layer.of((await context.open(params.streamedSteps, split))(), params.streamed, context.breathe);
+    const index = new SpatialIndex(right, { ...params.held, relation, excludeSelf: matching.excludeSelf });
     const match = index.matcherOf(left.rows, 'all');
     const [owners, rows] = [new IntList(), new IntList()];
     const distances: number[] = [];
@@ -158,20 +158,20 @@ async function findNearest(
   }
 }
 
-/** Holds one left block, and goes through the right blocks that can match it. */
+/** Holds one block, and goes through the blocks of the other side that can match it. */
 export async function* joinBlocks(
   input: Reader,
   params: BlockJoining,
   context: OperatorContext<JoinReport>,
 ): AsyncGenerator<Batch> {
-  const side = new SpatialIndex(await Layer.of(input(), params.left, context.breathe), params.matching);
+  const side = new SpatialIndex(await Layer.of(input(), params.held, context.breathe), params.matching);
   const joiner = new Joiner(params.joining, side);
   const { reaches } = side.matcher;
   if (side.layer.tree && params.relation.nearest !== undefined) await findNearest(side.layer, joiner, params, context);
   else {
-    for (const split of context.shared(params.rightBlocks, itself)) {
+    for (const split of context.shared(params.streamedBlocks, itself)) {
       if (reaches(...split.mbr))
-        yield* joiner.probe((await context.open(params.rightSteps, split))({ keep: reaches }), context);
+        yield* joiner.probe((await context.open(params.streamedSteps, split))({ keep: reaches }), context);
     }
   }
   yield* joiner.finish();

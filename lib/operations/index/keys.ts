@@ -38,7 +38,7 @@ export function withKeysOf(stored: Plan, incoming: Plan, keys: Field[]): [Plan, 
     right: select(incoming, keys, names),
     keys: keys.map(({ name }, i) => [name, names[i]]),
     build: 'right',
-    broadcast: true,
+    strategy: 'broadcast',
   };
   return [join, condition('is_not_null', [column({ ...keys[0], name: names[0] })])];
 }
