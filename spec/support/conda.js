@@ -8,7 +8,7 @@ import { ROOT } from './sandbox.js';
 const CACHE = join(ROOT, '.cache/conda');
 
 /** Spec files run side by side, so whoever makes the lock folder first installs and the others wait. */
-async function whileLocked(name, action) {
+export async function whileLocked(name, action) {
   const lock = join(CACHE, `${name}.lock-${process.ppid}`);
   mkdirSync(CACHE, { recursive: true });
   for (;;) {

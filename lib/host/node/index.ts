@@ -67,6 +67,7 @@ const codecs: Codecs = {
     for await (const chunk of chunks) hash.update(chunk);
     return hash.digest('hex');
   },
+  gzip: (bytes) => zlib.gzipSync(bytes),
   gunzip: (bytes, maxOutputLength) => zlib.gunzipSync(bytes, { maxOutputLength }),
   unbrotli: (bytes, maxOutputLength) => zlib.brotliDecompressSync(bytes, { maxOutputLength }),
   decompress: (chunks, format) =>
