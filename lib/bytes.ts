@@ -96,6 +96,14 @@ export class ByteWriter {
     this.i32(Math.floor(value / 2 ** 32));
   }
 
+  /** Seven bits to a byte, the lowest first. The value is a safe integer, and not negative. */
+  varint(value: number): void {
+    this.reserve(8);
+    let rest = value;
+    for (; rest > 127; rest = Math.floor(rest / 128)) this.bytes[this.length++] = (rest & 127) | 128;
+    this.bytes[this.length++] = rest;
+  }
+
   f64(value: number): void {
     this.reserve(8);
     this.view.setFloat64(this.length, value, true);

@@ -12,9 +12,7 @@ const [DATA_PAGE, RLE] = [0, 3];
 
 function writeField(value: number, out: ByteWriter): void {
   out.u8(0x15);
-  let rest = ((value << 1) ^ (value >> 31)) >>> 0;
-  for (; rest > 127; rest >>>= 7) out.u8((rest & 127) | 128);
-  out.u8(rest);
+  out.varint(((value << 1) ^ (value >> 31)) >>> 0);
 }
 
 export function writePageHeader(

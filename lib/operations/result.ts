@@ -1,7 +1,7 @@
 import { type RunOptions, type Stats, warnerOf } from '../engine/options.js';
 import { Run } from '../engine/run.js';
 import { batchOf, type Piece, type Sink } from '../engine/sink.js';
-import { checkWhole, GeoshardError, quoted } from '../errors.js';
+import { checkWhole } from '../errors.js';
 import { execute } from '../exec/execute.js';
 import { type Encoded, loadOutput, type OutputName, outputNameOf } from '../formats/output-format.js';
 import type { Writable } from '../host/host.js';
@@ -10,10 +10,10 @@ import { storageOf } from '../storage/files.js';
 import { writeToStream } from '../storage/stream.js';
 import type { Batch } from '../table/batch.js';
 import { type Feature, type FeatureOptions, featureMaker } from '../table/features.js';
-import { type Field, findField, namesOf, primaryGeometry } from '../table/schema.js';
+import { type Field, namesOf, primaryGeometry } from '../table/schema.js';
 import { breathing } from '../turns.js';
 import { checkKnown, idle } from './options.js';
-import { nameable, ordered, typed, type View } from './view.js';
+import { chosenColumns, ordered, typed, type View } from './view.js';
 
 export interface ResultOptions extends RunOptions, FeatureOptions {
   /** Only these columns, in this order. `geometry` and `_row` are columns too. */
@@ -29,16 +29,6 @@ export interface WriteOptions {
   format?: OutputName;
   /** In CSV and TSV, put an apostrophe before text that a spreadsheet would run as a formula. */
   escapeFormulas?: boolean;
-}
-
-function chooseColumns(view: View, columns: readonly string[] = view.columns): Field[] {
-  if (columns.length === 0) throw new GeoshardError('usage', 'The list of columns is empty.');
-  const fields = nameable(view);
-  if (columns === view.columns) return fields.slice(0, columns.length);
-  const chosen = columns.map((name) => findField(fields, name));
-  const repeated = chosen.find((field, i) => chosen.indexOf(field) < i);
-  if (repeated) throw new GeoshardError('usage', `The column ${quoted(repeated.name)} is listed twice.`);
-  return chosen;
 }
 
 /** Waits for the first item. A run that fails before that has then written nothing, not even a header. */
@@ -135,7 +125,7 @@ export class Result implements AsyncIterable<Feature> {
     const built = await this.build(run);
     const sorted = orderBy === undefined ? built : await ordered(run, built, orderBy);
     const view = sorts ? sorted : built;
-    const fields = chooseColumns(view, columns);
+    const fields = chosenColumns(view, columns);
     const plan = select(limit === undefined ? view.plan : { node: 'limit', input: view.plan, count: limit }, fields);
     return { name: view.name, plan, columns: namesOf(fields), table: view.table };
   }

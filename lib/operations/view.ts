@@ -1,7 +1,7 @@
 // What an operation builds and the next can build on: a plan, and which of its columns a user sees.
 
 import type { Run } from '../engine/run.js';
-import { GeoshardError } from '../errors.js';
+import { GeoshardError, quoted } from '../errors.js';
 import { compile } from '../exec/execute.js';
 import { batchesOf } from '../exec/rows.js';
 import { settleTypes } from '../exec/scan.js';
@@ -44,6 +44,16 @@ export function nameable({ plan, columns }: View): Field[] {
   const shown = mapped(columns, (name) => fields.get(name) as Field);
   for (const name of columns) fields.delete(name);
   return [...shown, ...[...fields.values()].filter(({ name }) => !isInternal(name))];
+}
+
+export function chosenColumns(view: View, columns: readonly string[] = view.columns): Field[] {
+  if (columns.length === 0) throw new GeoshardError('usage', 'The list of columns is empty.');
+  const fields = nameable(view);
+  if (columns === view.columns) return fields.slice(0, columns.length);
+  const chosen = columns.map((name) => findField(fields, name));
+  const repeated = chosen.find((field, i) => chosen.indexOf(field) < i);
+  if (repeated) throw new GeoshardError('usage', `The column ${quoted(repeated.name)} is listed twice.`);
+  return chosen;
 }
 
 export function attributesOf(view: View): Field[] {

@@ -1,0 +1,75 @@
+// What a map is made from: blocks with R-trees, in lon/lat. A dataset in lon/lat is that already. Any other rows are
+// copied into temporary blocks, where they keep their `_row`.
+import type { StagedBlock } from '../dataset/block-writer.js';
+import type { Run } from '../engine/run.js';
+import { GeoshardError } from '../errors.js';
+import { partition } from '../exec/partition/partition.js';
+import { choosePartitioning } from '../exec/partition/sample.js';
+import type { ReadOptions } from '../formats/input-format.js';
+import { tableOfStaged } from '../formats/open-table.js';
+import { inCrs, knownExtent, type Table } from '../formats/table.js';
+import { type Box, holds } from '../geometry/box.js';
+import { LON_LAT, runsTo360, sameCrs } from '../geometry/crs.js';
+import { MB } from '../limits.js';
+import { str } from '../partition/str.js';
+import { fieldsOf, isFiltered } from '../plan/plan.js';
+import { nameOf, parentOf } from '../storage/paths.js';
+import type { Scratch } from '../storage/scratch.js';
+import { hasField, ROW } from '../table/schema.js';
+import { rowsToStore } from './index/write.js';
+import { crsOfView } from './measure.js';
+import { idle } from './options.js';
+import { type SourceLike, sideOf, sourceOf } from './source.js';
+import { typed, type View, viewOfTable } from './view.js';
+
+/** Published boundaries often overhang by a rounding error. */
+const GLOBE: Box = [-180.01, -90.01, 180.01, 90.01];
+
+/** The last segment of a source's path, without its extension; for a glob, its folder. */
+export function layerNameOf(path: string): string {
+  const name = nameOf(path).replace(/(?<=.)(\.[^.]*)??(\.gz)?$/i, '');
+  if (/[*?[{]/.test(name)) return layerNameOf(parentOf(path));
+  return /^[.-]*$/.test(name) ? 'layer' : name;
+}
+
+/** A source's rows, reprojected to lon/lat if they name another CRS. */
+export async function lonLatRowsOf(run: Run, source: SourceLike, given: ReadOptions): Promise<View> {
+  if (given.toCrs !== undefined) run.warn(idle('toCrs', 'a map is made from lon/lat'));
+  const options = { ...given, toCrs: undefined };
+  const view = await sourceOf(run, source, options);
+  const crs = crsOfView(view);
+  if (!crs || sameCrs(crs, LON_LAT)) return view;
+  if (view.plan.node === 'scan') return viewOfTable(inCrs(view.plan.table, LON_LAT.id));
+  return sideOf(run, source, { ...options, toCrs: LON_LAT.id });
+}
+
+async function copied(run: Run, given: View, scratch: Scratch): Promise<Table> {
+  // To number all of a file's rows as they are stored gives them the same numbers, with no pass to count them.
+  const isWhole = given.plan.node === 'scan' && !given.table?.dataset && !isFiltered(given.plan);
+  const keepsRows = !isWhole && hasField(fieldsOf(given.plan), ROW.name) && !given.columns.includes(ROW.name);
+  const view = keepsRows ? await typed(run, given) : { ...given, columns: given.columns.filter((name) => name !== ROW.name) };
+  const [pipeline, fields] = await rowsToStore(run, view, ...(keepsRows ? [ROW] : []));
+  const partitioning = await choosePartitioning(run, pipeline, fields, str, { blockBytes: 16 * MB, blockRows: null });
+  const staged: StagedBlock[] = [];
+  const add = (block: StagedBlock): number => staged.push(block);
+  const firstRow = keepsRows ? undefined : 0;
+  const { schema } = await partition(run, pipeline, fields, { scratch, add, partitioning, pages: 'snappy', firstRow });
+  const { name, table } = view;
+  return { ...tableOfStaged(scratch, staged, schema, run), name, crs: crsOfView(view), geometryName: table?.geometryName };
+}
+
+/** The rows must be in lon/lat, or name no CRS. */
+export async function blocksOf(run: Run, view: View, scratch: () => Promise<Scratch>): Promise<Table> {
+  const { plan, name } = view;
+  const isIndexed = plan.node === 'scan' && !plan.filter && plan.table.dataset && plan.table.surveyed;
+  const table = isIndexed ? plan.table : await copied(run, view, await scratch());
+  const extent = knownExtent(table);
+  if (!extent || holds(GLOBE, extent)) return table;
+  const remedy = runsTo360(extent) ? 'Give --wrap-longitudes.' : 'Name its CRS with --crs.';
+  throw new GeoshardError('input', `${name} has no place on a map, since its extent, ${extent}, is not lon/lat. ${remedy}`);
+}
+
+/** Around the rows, and within the globe. */
+export function boundsOf(table: Table): Box | undefined {
+  return knownExtent(table)?.map((side, i) => Math.max(i & 1 ? -90 : -180, Math.min(i & 1 ? 90 : 180, side))) as Box;
+}
