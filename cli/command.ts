@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { GeoshardError, quoted } from '../lib/errors.js';
 import { shown } from '../lib/storage/paths.js';
+import { itemsOf } from '../lib/table/spellings.js';
 import type { Terminal } from './terminal.js';
 
 export interface Flag {
@@ -81,13 +82,8 @@ export class Arguments {
     return this.all(name)[0];
   }
 
-  /** Items between commas. One that holds a comma is written in double quotes, as in CSV. */
   list(name: string): string[] | undefined {
-    const items = this.all(name)
-      .join(',')
-      .match(/"(?:[^"]|"")*"|[^,]+/g);
-    if (!this.has(name)) return undefined;
-    return (items ?? []).map((item) => (/^".*"$/s.test(item) ? item.slice(1, -1).replaceAll('""', '"') : item.trim()));
+    return this.has(name) ? itemsOf(this.all(name).join(',')) : undefined;
   }
 
   /** Words between spaces. One that holds a space is written in quotes, as in a shell. */

@@ -15,6 +15,8 @@ const COMMANDS: Record<string, string> = {
   aggregate: 'count and sum by polygon, bin, geohash or H3 cell',
   convert: 'write a source in another format or CRS',
   plot: 'draw a source as a PNG',
+  serve: 'show sources on a map, and serve them to QGIS and GDAL',
+  tiles: 'write a source as vector tiles, in a PMTiles file',
   run: 'run your own filter, map and reduce',
   append: 'add rows to a dataset, or replace some',
   delete: 'remove rows from a dataset',

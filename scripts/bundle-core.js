@@ -19,7 +19,7 @@ const HOST = 'lib/host/node/index';
 
 const modules = ['lib', 'cli'].flatMap((folder) =>
   readdirSync(join(root, folder), { recursive: true })
-    .filter((file) => /(?<!\.d)\.ts$/.test(file) && !file.startsWith(join('kernels', 'assembly')))
+    .filter((file) => /(?<!\.d)\.ts$/.test(file) && !/^(kernels.assembly|server.page)/.test(file))
     .map((file) => nameOf(join(root, folder, file), root).slice(0, -'.ts'.length)),
 );
 

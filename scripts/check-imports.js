@@ -5,12 +5,12 @@ import { dirname, join } from 'node:path';
 
 /** From the top down. The host, the kernels and the files directly in lib/, other than index.ts, are leaves below them all. */
 const LAYERS = ['cli/', 'lib/index.ts'].concat(
-  'node operations sql exec plan match engine formats expr dataset partition spill table geometry storage'
+  'server node operations tiles sql exec plan match engine formats expr dataset partition spill table geometry storage'
     .split(' ')
     .map((name) => `lib/${name}/`),
 );
 
-const MAY_USE_NODE = /^(cli|lib\/node|lib\/host)\//;
+const MAY_USE_NODE = /^(cli|lib\/(server|node|host))\//;
 const NEEDS_NODE = /^lib\/(host\/)?node\//;
 /** The packages that also run in a browser. Any other, and every module of Node's, belongs behind the host. */
 const PORTABLE =

@@ -30,7 +30,9 @@ export default {
       columns: args.list('columns'),
       where: args.text('where'),
     });
-    terminal.say(`Wrote ${plural(summary.tiles, 'tile')} of ${plural(summary.stats.rowsOut, 'row')} to ${shown(file)}.`);
+    terminal.say(
+      `Wrote ${plural(summary.tiles, 'tile')} of ${plural(summary.stats.rowsOut, 'row')} to ${shown(file)}.`,
+    );
     return printStats(summary.stats, args, terminal);
   },
 } satisfies Command;

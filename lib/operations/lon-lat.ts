@@ -47,7 +47,9 @@ async function copied(run: Run, given: View, scratch: Scratch): Promise<Table> {
   // To number all of a file's rows as they are stored gives them the same numbers, with no pass to count them.
   const isWhole = given.plan.node === 'scan' && !given.table?.dataset && !isFiltered(given.plan);
   const keepsRows = !isWhole && hasField(fieldsOf(given.plan), ROW.name) && !given.columns.includes(ROW.name);
-  const view = keepsRows ? await typed(run, given) : { ...given, columns: given.columns.filter((name) => name !== ROW.name) };
+  const view = keepsRows
+    ? await typed(run, given)
+    : { ...given, columns: given.columns.filter((name) => name !== ROW.name) };
   const [pipeline, fields] = await rowsToStore(run, view, ...(keepsRows ? [ROW] : []));
   const partitioning = await choosePartitioning(run, pipeline, fields, str, { blockBytes: 16 * MB, blockRows: null });
   const staged: StagedBlock[] = [];
@@ -55,7 +57,12 @@ async function copied(run: Run, given: View, scratch: Scratch): Promise<Table> {
   const firstRow = keepsRows ? undefined : 0;
   const { schema } = await partition(run, pipeline, fields, { scratch, add, partitioning, pages: 'snappy', firstRow });
   const { name, table } = view;
-  return { ...tableOfStaged(scratch, staged, schema, run), name, crs: crsOfView(view), geometryName: table?.geometryName };
+  return {
+    ...tableOfStaged(scratch, staged, schema, run),
+    name,
+    crs: crsOfView(view),
+    geometryName: table?.geometryName,
+  };
 }
 
 /** The rows must be in lon/lat, or name no CRS. */
@@ -66,7 +73,10 @@ export async function blocksOf(run: Run, view: View, scratch: () => Promise<Scra
   const extent = knownExtent(table);
   if (!extent || holds(GLOBE, extent)) return table;
   const remedy = runsTo360(extent) ? 'Give --wrap-longitudes.' : 'Name its CRS with --crs.';
-  throw new GeoshardError('input', `${name} has no place on a map, since its extent, ${extent}, is not lon/lat. ${remedy}`);
+  throw new GeoshardError(
+    'input',
+    `${name} has no place on a map, since its extent, ${extent}, is not lon/lat. ${remedy}`,
+  );
 }
 
 /** Around the rows, and within the globe. */

@@ -33,7 +33,8 @@ export async function tiles(source: SourceLike, file: string, tilesOptions: Tile
   const { minZoom = 0, maxZoom = Math.max(14, minZoom) } = options;
   checkWhole('The least zoom', minZoom, 0);
   checkWhole('The greatest zoom', maxZoom, minZoom);
-  if (maxZoom > MOST_ZOOM) throw new GeoshardError('usage', `The greatest zoom is at most ${MOST_ZOOM}, not ${maxZoom}.`);
+  if (maxZoom > MOST_ZOOM)
+    throw new GeoshardError('usage', `The greatest zoom is at most ${MOST_ZOOM}, not ${maxZoom}.`);
   const [{ cutPyramid }, { pmtilesOf }, { describeLayer }, { MOST_BYTES }] = await Promise.all([
     import('../tiles/pyramid.js'),
     import('../tiles/pmtiles.js'),
@@ -46,7 +47,8 @@ export async function tiles(source: SourceLike, file: string, tilesOptions: Tile
     const wanted = namesOf(chosenColumns(rows, options.columns)).filter((name) => name !== GEOMETRY.name);
     const table = await blocksOf(run, { ...rows, columns: [...wanted, GEOMETRY.name] }, () => run.scratch());
     const bounds = boundsOf(table);
-    if (!bounds) throw new GeoshardError('input', `No row of ${rows.name} has a place, so there are no tiles to write.`);
+    if (!bounds)
+      throw new GeoshardError('input', `No row of ${rows.name} has a place, so there are no tiles to write.`);
     const view = viewOfTable(table);
     const fields = wanted.length > 0 ? chosenColumns(view, wanted) : [];
     const name = layerNameOf(rows.table ? rows.name : file);

@@ -26,3 +26,9 @@ const SPREADSHEET_ERROR = /^#[A-Z/0]+[!?]$/;
 export function isFormattedNumber(text: string): boolean {
   return AMOUNT.test(plainNumber(text)) || SPREADSHEET_ERROR.test(text);
 }
+
+/** Items between commas. One that holds a comma is written in double quotes, as in CSV. */
+export function itemsOf(list: string): string[] {
+  const items = list.match(/"(?:[^"]|"")*"|[^,]+/g) ?? [];
+  return items.map((item) => (/^".*"$/s.test(item) ? item.slice(1, -1).replaceAll('""', '"') : item.trim()));
+}

@@ -46,7 +46,8 @@ export class Density {
       if (isFirst) this.add(worldX(view.getFloat64(at, true)), worldY(view.getFloat64(at + 8, true)));
       isFirst = false;
     };
-    for (let row = 0; row < starts.length; row++, isFirst = true) if (sizes[row] !== NULL) eachPath(view, starts[row], visit);
+    for (let row = 0; row < starts.length; row++, isFirst = true)
+      if (sizes[row] !== NULL) eachPath(view, starts[row], visit);
   }
 
   /** Shares rows out evenly over a box, at points that step by the plastic number's inverse powers and so form no pattern. */
@@ -157,7 +158,11 @@ export class Census {
       for (let leaf = 0; opened && leaf < boxes.length / 4; leaf++)
         if (spanOf(boxes, leaf) > 2 * cell && isInside(boxes, leaf, box)) spans.push(spanOf(boxes, leaf));
     }
-    return Float64Array.from(spans).sort().at(-1 - MOST_READ_LEAVES) ?? 2 * cell;
+    return (
+      Float64Array.from(spans)
+        .sort()
+        .at(-1 - MOST_READ_LEAVES) ?? 2 * cell
+    );
   }
 
   async density(run: Run): Promise<Density> {

@@ -54,7 +54,14 @@ export function figuresOf({ view, starts, sizes }: Column): Figure[] {
     for (let type = POINT; type <= POLYGON; type++) {
       const parts = byType[type];
       if (parts)
-        figures.push({ row, type, parts, box: boxOfParts(parts), anchor: type === first ? anchor : undefined, solid: false });
+        figures.push({
+          row,
+          type,
+          parts,
+          box: boxOfParts(parts),
+          anchor: type === first ? anchor : undefined,
+          solid: false,
+        });
     }
   }
   return figures;
@@ -90,7 +97,18 @@ function cut(points: Path, box: Box, edge: number): Path[] {
   return stretches;
 }
 
-const ringOf = ([left, top, right, bottom]: Box): Path => [left, top, right, top, right, bottom, left, bottom, left, top];
+const ringOf = ([left, top, right, bottom]: Box): Path => [
+  left,
+  top,
+  right,
+  top,
+  right,
+  bottom,
+  left,
+  bottom,
+  left,
+  top,
+];
 
 /** Sutherland and Hodgman's clipping: the stretches are joined along each edge. A ring that misses the box's inside is `around` or `beside` it. */
 function clipRing(whole: Path, box: Box, edges: number[]): Path | 'around' | 'beside' {
@@ -115,7 +133,8 @@ function clip(figure: Figure, box: Box): Figure | undefined {
   const parts: Path[][] = [];
   for (const part of figure.parts) {
     if (figure.type === LINE) {
-      for (const line of edges.reduce((lines, edge) => lines.flatMap((it) => cut(it, box, edge)), part)) parts.push([line]);
+      for (const line of edges.reduce((lines, edge) => lines.flatMap((it) => cut(it, box, edge)), part))
+        parts.push([line]);
       continue;
     }
     const [shell, ...all] = part.map((ring) => clipRing(ring, box, edges));

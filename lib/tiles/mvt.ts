@@ -84,7 +84,12 @@ interface Attribute {
 
 function attributeOf(column: Column): Attribute {
   const { kind, bytes, starts, sizes, length } = column;
-  const cells = new Column(kind, bytes, starts, sizes.map((size) => Math.max(0, size)));
+  const cells = new Column(
+    kind,
+    bytes,
+    starts,
+    sizes.map((size) => Math.max(0, size)),
+  );
   const numbers = new KeyTable().numbersOf(cells, new IntList());
   return { column, numbers, tiles: new Int32Array(length), places: new Int32Array(length) };
 }

@@ -37,7 +37,8 @@ async function* entriesOf(stretches: readonly Stretch[], count: number): AsyncGe
   const some: number[] = [];
   for (const { file, start, bytes, entries } of stretches) {
     const view = viewOf(await readRange(file, start + bytes, start + bytes + entries * 24));
-    for (let at = 0; at < view.byteLength; at += 8) if (some.push(view.getFloat64(at, true)) === count * 3) yield some.splice(0);
+    for (let at = 0; at < view.byteLength; at += 8)
+      if (some.push(view.getFloat64(at, true)) === count * 3) yield some.splice(0);
   }
   if (some.length > 0) yield some;
 }
@@ -50,7 +51,9 @@ export async function* pmtilesOf(
   about: object,
   scratch: Scratch,
 ): AsyncGenerator<Uint8Array> {
-  const [entries, tiles, tileBytes] = (['entries', 'tiles', 'bytes'] as const).map((it) => sum(stretches.map((one) => one[it])));
+  const [entries, tiles, tileBytes] = (['entries', 'tiles', 'bytes'] as const).map((it) =>
+    sum(stretches.map((one) => one[it])),
+  );
   const rootEntries: number[] = [];
   let leafBytes = 0;
   async function* leaves(): AsyncGenerator<Bytes> {

@@ -61,7 +61,12 @@ class Level {
     const { entries, last } = this;
     const at = entries.length - 3;
     this.tiles += repeats;
-    if (at >= 0 && entries[at] + entries[at + 1] === id && tile.length === last.length && equalBytes(tile, last.written())) {
+    if (
+      at >= 0 &&
+      entries[at] + entries[at + 1] === id &&
+      tile.length === last.length &&
+      equalBytes(tile, last.written())
+    ) {
       entries[at + 1] += repeats;
       return 0;
     }

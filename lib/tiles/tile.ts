@@ -85,9 +85,10 @@ export class TileRows {
 }
 
 /** Empty if no row is there. The bytes are valid until the next tile is made. */
-export async function tileOf(run: Run, tileset: Tileset, tile: Tile): Promise<Bytes> {
+export async function tileOf(run: Run, tileset: Tileset, tile: Tile, onlyCells = false): Promise<Bytes> {
   const census = isFiltered(tileset.plan) ? undefined : await Census.of(run, tileset.table, tile);
-  const rows = census && census.least > MOST_ROWS ? undefined : await TileRows.read(run, tileset, tile, false);
+  const isCrowded = onlyCells || (census !== undefined && census.least > MOST_ROWS);
+  const rows = isCrowded ? undefined : await TileRows.read(run, tileset, tile, false);
   if (rows) return rows.features(rows.figures, tile, false) ?? rows.cells(rows.figures, tile);
   if (census) return (await census.density(run)).encode(tileset.name);
   const density = new Density(tile);

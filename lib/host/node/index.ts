@@ -114,7 +114,7 @@ const network: Network = {
   async fetch(url, request) {
     const proxy = await (await import('./proxy.js')).proxied();
     if (!proxy) return fetch(url, request);
-    return proxy.fetch(url, { ...request, dispatcher: proxy.dispatcher }) as Promise<Response>;
+    return proxy.fetch(url, { ...request, dispatcher: proxy.dispatcher }) as unknown as Promise<Response>;
   },
   statusText: (status) => builtin('node:http').STATUS_CODES[status],
 };
