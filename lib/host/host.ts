@@ -47,6 +47,7 @@ export interface Codecs {
   crc32(data: Uint8Array | string, before?: number): number;
   /** In hexadecimal digits. */
   sha256(chunks: Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>): Promise<string>;
+  /** Quick rather than tight. */
   gzip(bytes: Uint8Array): Bytes;
   gunzip(bytes: Uint8Array, mostBytes: number): Bytes;
   unbrotli(bytes: Uint8Array, mostBytes: number): Bytes;

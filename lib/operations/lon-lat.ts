@@ -19,7 +19,7 @@ import { hasField, ROW } from '../table/schema.js';
 import { rowsToStore } from './index/write.js';
 import { crsOfView } from './measure.js';
 import { idle } from './options.js';
-import { type SourceLike, sideOf, sourceOf } from './source.js';
+import { type SourceLike, sideOf } from './source.js';
 import { typed, type View, viewOfTable } from './view.js';
 
 /** Published boundaries often overhang by a rounding error. */
@@ -32,11 +32,11 @@ export function layerNameOf(path: string): string {
   return /^[.-]*$/.test(name) ? 'layer' : name;
 }
 
-/** A source's rows, reprojected to lon/lat if they name another CRS. */
+/** A source's rows, reprojected to lon/lat if they name another CRS. Whether the options are of use is not checked. */
 export async function lonLatRowsOf(run: Run, source: SourceLike, given: ReadOptions): Promise<View> {
   if (given.toCrs !== undefined) run.warn(idle('toCrs', 'a map is made from lon/lat'));
   const options = { ...given, toCrs: undefined };
-  const view = await sourceOf(run, source, options);
+  const view = await sideOf(run, source, options);
   const crs = crsOfView(view);
   if (!crs || sameCrs(crs, LON_LAT)) return view;
   if (view.plan.node === 'scan') return viewOfTable(inCrs(view.plan.table, LON_LAT.id));

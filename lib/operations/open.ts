@@ -1,4 +1,5 @@
 import { currentManifest } from '../dataset/versions.js';
+import { warnerOf } from '../engine/options.js';
 import { GeoshardError } from '../errors.js';
 import { type Input, type Located, locate, openTable } from '../formats/open-table.js';
 import type { Table } from '../formats/table.js';
@@ -52,18 +53,28 @@ export class Source extends OpenSource {
   }
 }
 
-/** Opens any source. The options also serve as defaults for its scans. */
-export async function open(source: Input, options: SourceOptions = {}): Promise<Source> {
+/** For one of several sources, of which only some may heed the reading options. */
+export async function openUnchecked(source: Input, options: SourceOptions): Promise<Source> {
   const temp = new TempFolder(options.tempDir);
   try {
     const opener = openerOf(temp, options);
-    checkKnown(options, SCAN_OPTIONS, opener.warn);
     const located = await locate(source, options, opener);
-    const table = await openTable(located, options, opener);
-    checkReadOptions([viewOfTable(table)], options, opener.warn);
-    return new Source(located, table, options, temp);
+    return new Source(located, await openTable(located, options, opener), options, temp);
   } catch (error) {
     await temp.remove();
+    throw error;
+  }
+}
+
+/** Opens any source. The options also serve as defaults for its scans. */
+export async function open(source: Input, options: SourceOptions = {}): Promise<Source> {
+  checkKnown(options, SCAN_OPTIONS, warnerOf(options));
+  const opened = await openUnchecked(source, options);
+  try {
+    checkReadOptions([viewOfTable(opened.table as Table)], options, warnerOf(options));
+    return opened;
+  } catch (error) {
+    await opened.close();
     throw error;
   }
 }

@@ -9,7 +9,7 @@ import { GEOMETRY, namesOf } from '../table/schema.js';
 import { MOST_ZOOM } from '../tiles/grid.js';
 import { breathing } from '../turns.js';
 import { blocksOf, boundsOf, layerNameOf, lonLatRowsOf } from './lon-lat.js';
-import { SOURCE_OPTIONS } from './options.js';
+import { checkReadOptions, SOURCE_OPTIONS } from './options.js';
 import { optionsFor, type SourceLike, type SourceOptions } from './source.js';
 import { chosenColumns, filtered, viewOfTable, type WhereOptions } from './view.js';
 
@@ -42,7 +42,9 @@ export async function tiles(source: SourceLike, file: string, tilesOptions: Tile
     import('../tiles/tile.js'),
   ]);
   return Run.of(options, async (run) => {
-    const rows = await filtered(run, await lonLatRowsOf(run, source, options), options.where);
+    const all = await lonLatRowsOf(run, source, options);
+    checkReadOptions([all], options, (message) => run.warn(message));
+    const rows = await filtered(run, all, options.where);
     run.checkNotInput(file);
     const wanted = namesOf(chosenColumns(rows, options.columns)).filter((name) => name !== GEOMETRY.name);
     const table = await blocksOf(run, { ...rows, columns: [...wanted, GEOMETRY.name] }, () => run.scratch());

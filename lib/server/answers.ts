@@ -2,15 +2,16 @@
 import { PassThrough } from 'node:stream';
 import { ByteWriter, utf8 } from '../bytes.js';
 import { Run } from '../engine/run.js';
+import { NO_ROWS } from '../engine/sink.js';
 import { type Failure, failureOf } from '../engine/task.js';
 import { GeoshardError } from '../errors.js';
-import { compile } from '../exec/execute.js';
+import { compile, execute } from '../exec/execute.js';
 import { batchesOf } from '../exec/rows.js';
 import { pruned, summariser } from '../exec/scan.js';
 import { holdsOfAll } from '../expr/prune.js';
 import { geojson } from '../formats/json/writer.js';
 import type { OutputName } from '../formats/output-format.js';
-import { type NumberedSplit, rowsOf } from '../formats/table.js';
+import { type NumberedSplit, rowsOf, type Table } from '../formats/table.js';
 import type { Box } from '../geometry/box.js';
 import { sequence } from '../integers.js';
 import { MB } from '../limits.js';
@@ -60,13 +61,12 @@ const over = (plan: Plan, splits: NumberedSplit[]): Plan =>
   mapScans(plan, (scan) => ({ ...scan, table: { ...scan.table, splits, replicas: [] } }));
 
 /** The blocks that may have selected rows. Of some, the manifest tells that all their rows are selected. */
-async function blocksRead({ plan, table }: View): Promise<{ some: Set<NumberedSplit>; all: Set<NumberedSplit> }> {
-  const counting = optimise(select(plan, []));
-  const [{ filter, table: scanned }] = scansOf(counting);
-  const { splits } = filter ? await pruned(table ?? scanned, filter) : (table ?? scanned);
-  let under = counting;
+async function blocksRead(table: Table, { plan }: View): Promise<Record<'some' | 'all', Set<NumberedSplit>>> {
+  let under = optimise(select(plan, []));
+  const [{ filter }] = scansOf(under);
   while (under.node === 'project') under = under.input;
-  const summaryOf = filter && (await summariser(scanned, filter));
+  const { splits } = filter ? await pruned(table, filter) : table;
+  const summaryOf = filter && (await summariser(table, filter));
   const whole = under.node === 'scan' ? splits.filter((it) => !summaryOf || holdsOfAll(filter, summaryOf(it))) : [];
   return { some: new Set(splits), all: new Set(whole) };
 }
@@ -100,16 +100,16 @@ async function* items(
   { stamp, table }: Snapshot,
   { limit, cursor, self }: Extract<Question, { about: 'items' }>,
 ): AsyncGenerator<Uint8Array> {
-  const { some, all } = await blocksRead(view);
-  const unsure = {
-    ...view,
-    plan: over(
-      view.plan,
+  const { some, all } = await blocksRead(table, view);
+  const counted = async (): Promise<number> => {
+    const unsure = over(
+      select(view.plan, []),
       [...some].filter((split) => !all.has(split)),
-    ),
+    );
+    let count = rowsOf([...all]);
+    for await (const { rows } of execute(run, unsure, NO_ROWS)) count += rows;
+    return count;
   };
-  const counted = async (): Promise<number> =>
-    rowsOf([...all]) + (await new Result(run.options, async () => unsure).count());
   const [first, firstSkip, matched] = cursor ?? [0, 0, await counted()];
   const links = [{ rel: 'self', type: 'application/geo+json', href: self }];
   const out = new ByteWriter();
@@ -129,12 +129,9 @@ async function* items(
   yield* [head.subarray(0, -1), utf8(',"features":['), out.written().subarray(1), utf8('\n]}\n')];
 }
 
-async function* download(run: Run, view: View, format: OutputName): AsyncGenerator<Uint8Array> {
+async function* download(rows: Result, format: OutputName): AsyncGenerator<Uint8Array> {
   const stream = new PassThrough();
-  const writing = new Result(run.options, async () => view).writeTo(stream, {
-    format,
-    escapeFormulas: /^[ct]sv$/.test(format),
-  });
+  const writing = rows.writeTo(stream, { format, escapeFormulas: format === 'csv' });
   const ended = writing.then(
     () => stream.end(),
     (error) => stream.destroy(error),
@@ -148,9 +145,13 @@ async function* download(run: Run, view: View, format: OutputName): AsyncGenerat
 
 async function* chunksOf(run: Run, snapshot: Snapshot, question: Question): AsyncGenerator<Uint8Array> {
   const { table } = snapshot;
-  let view = viewOfTable(table);
-  for (const where of question.conditions) view = await filtered(run, view, where);
-  view = await selectorOf({ bbox: question.bbox })(run, view);
+  const selected = async (own: Run): Promise<View> => {
+    let view = viewOfTable(table);
+    for (const where of question.conditions) view = await filtered(own, view, where);
+    return selectorOf({ bbox: question.bbox })(own, view);
+  };
+  if (question.about === 'download') return yield* download(new Result(run.options, selected), question.format);
+  const view = await selected(run);
   switch (question.about) {
     case 'tile': {
       const { columns, tile, onlyCells } = question;
@@ -166,12 +167,10 @@ async function* chunksOf(run: Run, snapshot: Snapshot, question: Question): Asyn
       if (out.length === 0) throw new GeoshardError('usage', `${table.name} has no row with this id.`, 'ENOENT');
       return yield* [out.written().subarray(1, -1), utf8(`,"links":${JSON.stringify(question.links)}}\n`)];
     }
-    case 'download':
-      return yield* download(run, view, question.format);
     case 'legend':
       return yield json(await classify(run, view, question.column));
     case 'blocks': {
-      const { some } = await blocksRead(view);
+      const { some } = await blocksRead(table, view);
       return yield json(
         table.splits.map((split) => ({ rows: split.rows, bytes: split.bytes, bbox: split.mbr, read: some.has(split) })),
       );

@@ -5,9 +5,10 @@ import { GeoshardError, messageOf } from '../errors.js';
 import type { Input } from '../formats/open-table.js';
 import type { Table } from '../formats/table.js';
 import { blocksOf, lonLatRowsOf } from '../operations/lon-lat.js';
-import { open, Source } from '../operations/open.js';
+import { openUnchecked, Source } from '../operations/open.js';
 import { Result } from '../operations/result.js';
 import { optionsFor, type SourceLike, type SourceOptions } from '../operations/source.js';
+import type { View } from '../operations/view.js';
 import { uniqueName } from '../storage/paths.js';
 import { TempFolder } from '../storage/scratch.js';
 
@@ -27,6 +28,8 @@ const [KEPT_MILLISECONDS, MOST_KEPT] = [15 * 60_000, 16];
 const LOOKING = 0.1;
 
 export class Layer {
+  /** The source's rows as they were last read, before any copy. */
+  rows!: View;
   /** The newest is first. */
   private readonly kept: { snapshot: Snapshot; temp: TempFolder; replaced?: number }[] = [];
   private looking: Promise<void> | undefined;
@@ -43,7 +46,7 @@ export class Layer {
 
   static async open(name: string, given: SourceLike, options: SourceOptions): Promise<Layer> {
     const isOwn = !(given instanceof Source || given instanceof Result);
-    const source = isOwn ? await open(given as Input, { ...options, toCrs: undefined }) : given;
+    const source = isOwn ? await openUnchecked(given as Input, { ...options, toCrs: undefined }) : given;
     const layer = new Layer(name, source, optionsFor([source], options, Object.keys(options)), isOwn);
     try {
       await layer.takeSnapshot();
@@ -61,6 +64,7 @@ export class Layer {
     try {
       const snapshot = await Run.of(options, async (run): Promise<Snapshot> => {
         const rows = await lonLatRowsOf(run, source, options);
+        this.rows = rows;
         const table = { ...(await blocksOf(run, rows, () => temp.scratch())), name };
         const firstTime = table.reading.fields.find(({ type }) => type === 'timestamp' || type === 'date')?.name;
         return {

@@ -91,7 +91,9 @@ function boxOf(text: string): Box {
 
 function timeConditions(text: string, { time, table }: Snapshot): string[] {
   if (time === undefined)
-    throw bad(`${table.name} has no column of dates or times, so datetime cannot select from it.`);
+    throw bad(
+      `${table.name} has no column of dates or times for datetime. Text becomes one by --types COLUMN:timestamp.`,
+    );
   const [from, to = from, ...more] = text.split('/');
   const isOpen = (end: string): boolean => end === '' || end === '..';
   if (more.length > 0 || (isOpen(from) && isOpen(to)))

@@ -10,7 +10,7 @@ import { utf8 } from '../bytes.js';
 import { warnerOf } from '../engine/options.js';
 import { checkWhole, GeoshardError, messageOf, quoted } from '../errors.js';
 import { layerNameOf } from '../operations/lon-lat.js';
-import { refuseUnknown, SOURCE_OPTIONS } from '../operations/options.js';
+import { checkReadOptions, refuseUnknown, SOURCE_OPTIONS } from '../operations/options.js';
 import type { SourceLike, SourceOptions } from '../operations/source.js';
 import { freeName } from '../table/schema.js';
 import { WORLD } from '../tiles/grid.js';
@@ -98,6 +98,11 @@ class MapServer implements Server {
   async start(sources: [string, SourceLike][]): Promise<void> {
     const { port = 8080, host: address = '127.0.0.1', allowHosts, basemap, timeout, ...reading } = this.options;
     for (const [name, source] of sources) this.layers.set(name, await Layer.open(name, source, reading));
+    checkReadOptions(
+      Array.from(this.layers.values(), ({ rows }) => rows),
+      reading,
+      warnerOf(reading),
+    );
     // Each thread makes a first tile now, so that the first visitor need not wait for it to start.
     for (const layer of this.layers.values()) {
       const [snapshot, question] = [await layer.newest(), { about: 'tile' as const, tile: WORLD, conditions: [] }];

@@ -3,7 +3,7 @@
 //   tile      3 layer
 //   layer     15 version   1 name   2 features   3 keys   4 values   5 extent
 //   feature   1 id   2 tags: a key's place, then a value's   3 type   4 geometry: commands and zigzag steps
-//   value     1 text   3 double   6 integer   7 boolean
+//   value     1 text   3 double   4 integer   6 zigzag integer   7 boolean
 import { type Bytes, ByteWriter, utf8 } from '../bytes.js';
 import { POINT, POLYGON } from '../geometry/wkb.js';
 import { IntList } from '../integers.js';
@@ -40,12 +40,11 @@ function writeValue(column: Column, row: number, out: ByteWriter): void {
     const value = numberAt(column, row);
     writeNumber(out, 6, value < 0 ? -2 * value - 1 : 2 * value);
   } else if (kind.type === 'integer') {
-    const value = view.getBigInt64(starts[row], true);
-    const zigzag = (value << 1n) ^ (value >> 63n);
-    // The first two bytes by hand, which leaves a number that a double can hold.
-    out.u8((6 << 3) | VARINT);
-    for (const shift of [0n, 7n]) out.u8(Number((zigzag >> shift) & 127n) | 128);
-    out.varint(Number(zigzag >> 14n));
+    // Without a zigzag, whose sign JavaScript's readers would round away. Past its first two bytes, a double can hold it.
+    const bits = view.getBigUint64(starts[row], true);
+    out.u8((4 << 3) | VARINT);
+    for (const shift of [0n, 7n]) out.u8(Number((bits >> shift) & 127n) | 128);
+    out.varint(Number(bits >> 14n));
   } else if (isNumeric(kind)) {
     out.u8((3 << 3) | FIXED64);
     out.f64(Number(column.get(row)));

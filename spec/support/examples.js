@@ -5,12 +5,23 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync
 import { delimiter, dirname, join } from 'node:path';
 import { BINARY, fixture, ROOT, sandbox } from './sandbox.js';
 
+/** A server would run for ever. So it takes a free port, and is stopped once it has answered. */
+const withBriefServers = (script) =>
+  script.replace(/^geoshard serve [^#\n]*/gm, (command) => {
+    const started = `coproc { exec ${command.replace(/--port \d+/, '')} --port 0; }; read -r url <&"$COPROC"`;
+    return `${started}; node -e "fetch('$url').then((it) => process.exit(+!it.ok))"; kill $!; wait $! `;
+  });
+
 /** Gives a sandbox `shell(script)`, which must succeed, and returns what it printed. */
 export function withShell(at) {
   at.shell = (script, env = process.env) => {
     const PATH = [at('node_modules/.bin'), dirname(process.execPath), env.PATH].join(delimiter);
     const options = { cwd: at(), encoding: 'utf8', env: { ...env, PATH }, timeout: 600_000 };
-    const { status, stdout, stderr } = spawnSync('bash', ['-e', '-o', 'pipefail', '-c', script], options);
+    const { status, stdout, stderr } = spawnSync(
+      'bash',
+      ['-e', '-o', 'pipefail', '-c', withBriefServers(script)],
+      options,
+    );
     assert.equal(status, 0, `${script}\n${stderr}`);
     return stdout;
   };

@@ -67,7 +67,12 @@ const codecs: Codecs = {
     for await (const chunk of chunks) hash.update(chunk);
     return hash.digest('hex');
   },
-  gzip: (bytes) => zlib.gzipSync(bytes),
+  gzip(bytes) {
+    // To set up the usual tables would take far longer than a few bytes take to compress, and very few do not shrink at all.
+    const windowBits = Math.max(9, Math.min(15, 32 - Math.clz32(bytes.length)));
+    const chunkSize = Math.min(1 << 16, bytes.length + 64);
+    return zlib.gzipSync(bytes, { level: bytes.length < 200 ? 0 : 3, windowBits, memLevel: windowBits - 7, chunkSize });
+  },
   gunzip: (bytes, maxOutputLength) => zlib.gunzipSync(bytes, { maxOutputLength }),
   unbrotli: (bytes, maxOutputLength) => zlib.brotliDecompressSync(bytes, { maxOutputLength }),
   decompress: (chunks, format) =>
