@@ -143,7 +143,6 @@ async function collectionOf(url: URL, layer: Layer): Promise<object> {
     id: layer.name,
     title: layer.name,
     itemType: 'feature',
-    crs: [CRS84],
     extent: bounds && { spatial: { bbox: [bounds], crs: CRS84 } },
     links: [link('self', JSON_TYPE, self), link('items', GEOJSON, `${self}/items`)],
     itemCount: rowsOf(table.splits),
