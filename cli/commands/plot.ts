@@ -7,12 +7,14 @@ import { printStats } from '../output.js';
 
 export default {
   arguments: '<source...>',
-  about: 'Draws a source as a PNG: points by their density, and lines and polygons as outlines.',
+  about:
+    'Draws a source as a PNG: points by their density, and lines and polygons as outlines; or all coloured by a column.',
   example: 'geoshard plot cities -o cities.png --blocks',
   flags: {
     Options: {
       output: { short: 'o', value: 'FILE', help: 'the PNG to write' },
       bbox: { value: 'XMIN,YMIN,XMAX,YMAX', help: 'what to show (default: everything)' },
+      'color-by': { value: 'COLUMN', help: 'fill polygons, and colour lines and points, by its values' },
       blocks: { help: "lay the blocks' MBRs over it" },
       width: { value: 'N', help: 'in pixels (default: 1600)' },
       ...WHERE_FLAGS,
@@ -27,6 +29,7 @@ export default {
       ...sourceOptions(args, terminal),
       bbox: args.numbers('bbox', 4) as Box | undefined,
       blocks: args.has('blocks'),
+      colorBy: args.text('color-by'),
       width: args.number('width'),
       where: args.text('where'),
     });

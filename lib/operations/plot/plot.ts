@@ -5,11 +5,13 @@ import { compile } from '../../exec/execute.js';
 import { checkedBox } from '../../exec/job/global-index.js';
 import type { Job } from '../../exec/job/job.js';
 import { batchesOf } from '../../exec/rows.js';
+import { column, condition } from '../../expr/expr.js';
 import { extentOfSplits } from '../../formats/table.js';
 import { type Box, middle } from '../../geometry/box.js';
 import { ownCode } from '../../modules.js';
-import { fieldsOf } from '../../plan/plan.js';
+import { fieldsOf, filter } from '../../plan/plan.js';
 import { storageOf } from '../../storage/files.js';
+import type { Classes } from '../classes.js';
 import { splitsOf } from '../info.js';
 import { isLonLat } from '../measure.js';
 import { SOURCE_OPTIONS } from '../options.js';
@@ -17,19 +19,23 @@ import { viewOfJob } from '../run-job.js';
 import { optionsFor, type SourceLike, type SourceOptions, sourceOf } from '../source.js';
 import type { View as Rows, WhereOptions } from '../view.js';
 import { filtered, geometryOf } from '../view.js';
-import type { View } from './draw.js';
+import type { Drawing, View } from './draw.js';
 
 export interface PlotOptions extends SourceOptions, WhereOptions {
   /** What to show. Default: everything. */
   bbox?: readonly [xmin: number, ymin: number, xmax: number, ymax: number];
   /** Lay the blocks' MBRs over the rows. */
   blocks?: boolean;
+  /** A column whose values choose the colours of filled polygons, lines and points. */
+  colorBy?: string;
   /** In pixels, from 800 to 8000. Default: 1600. */
   width?: number;
 }
 
 const DRAW = ownCode<Job>(new URL('./draw.js', import.meta.url));
 const [NARROWEST, WIDEST] = [800, 8000];
+/** Up to this width, colours are drawn twice as finely and then averaged, which smooths their edges. */
+const WIDEST_SMOOTH = 4000;
 
 /** Grows the box about its middle until it fits a picture that is no higher than wide, nor flatter than 1 in 4. */
 function viewOf(box: Box, margin: number, lonLat: boolean, width: number): View {
@@ -51,8 +57,8 @@ function viewOf(box: Box, margin: number, lonLat: boolean, width: number): View 
   throw new GeoshardError('usage', `The extent ${box} is too large to draw. Give a smaller one with --bbox.`);
 }
 
-async function drawTiles(run: Run, rows: Rows, view: View): Promise<Map<number, Uint32Array>> {
-  const { plan } = await viewOfJob(run, rows, DRAW, view, false);
+async function drawTiles(run: Run, rows: Rows, drawing: Drawing): Promise<Map<number, Uint32Array>> {
+  const { plan } = await viewOfJob(run, rows, DRAW, drawing, false);
   const tiles = new Map<number, Uint32Array>();
   for await (const batch of batchesOf(run, compile(run, plan), fieldsOf(plan))) {
     for (let row = 0; row < batch.length; row++) {
@@ -63,15 +69,25 @@ async function drawTiles(run: Run, rows: Rows, view: View): Promise<Map<number, 
   return tiles;
 }
 
-/** Draws a source as a PNG: points by their density, on a log scale, and lines and polygons as outlines. */
+/** The legend is of the rows that show, so the blocks that are out of view need not be read. */
+async function classesWithin(run: Run, rows: Rows, box: Box | undefined, name: string): Promise<Classes> {
+  const { classify } = await import('../classes.js');
+  const shown = box && condition('intersects_box', [column(geometryOf(rows))], { windows: [box] });
+  return classify(run, shown ? { ...rows, plan: filter(rows.plan, shown) } : rows, name);
+}
+
+/**
+ * Draws a source as a PNG: points by their density, on a log scale, and lines and polygons as outlines. With `colorBy`,
+ * each row has the colour of its value, and polygons are filled.
+ */
 export async function plot(source: SourceLike, file: string, plotOptions: PlotOptions = {}): Promise<Stats> {
-  const options = optionsFor([source], plotOptions, [...SOURCE_OPTIONS, 'where', 'bbox', 'blocks', 'width']);
-  const { width = 1600 } = options;
+  const options = optionsFor([source], plotOptions, [...SOURCE_OPTIONS, 'where', 'bbox', 'blocks', 'colorBy', 'width']);
+  const { width = 1600, colorBy } = options;
   const bbox = options.bbox && checkedBox(options.bbox);
   if (!(Number.isInteger(width) && width >= NARROWEST && width <= WIDEST)) {
     throw new GeoshardError('usage', `The width must be from ${NARROWEST} to ${WIDEST} pixels, not ${width}.`);
   }
-  const { pictureOf } = await import('./picture.js');
+  const { colouredPictureOf, pictureOf } = await import('./picture.js');
   return Run.of(options, async (run) => {
     const rows = await sourceOf(run, source, options);
     run.checkNotInput(file);
@@ -80,9 +96,14 @@ export async function plot(source: SourceLike, file: string, plotOptions: PlotOp
     const extent = bbox ?? extentOfSplits(splits);
     if (!extent) run.warn(`${rows.name} has no geometries, so the picture is blank.`);
     const view = viewOf(extent ?? [0, 0, 0, 0], bbox ? 0 : 0.02, await isLonLat(run, rows), width);
-    const tiles = await drawTiles(run, await filtered(run, rows, options.where), view);
+    const chosen = await filtered(run, rows, options.where);
+    const classes = colorBy === undefined ? undefined : await classesWithin(run, chosen, bbox && view.box, colorBy);
+    const scale = classes && width <= WIDEST_SMOOTH ? 2 : 1;
+    const fine = { ...view, width: width * scale, height: view.height * scale };
+    const tiles = await drawTiles(run, chosen, { ...fine, classes });
     const blocks = options.blocks ? splits.flatMap(({ mbr }) => (mbr ? [mbr] : [])) : [];
-    await storageOf(file).replace(file, [pictureOf(tiles, view, blocks)]);
+    const picture = classes ? colouredPictureOf(tiles, view, blocks, fine, classes) : pictureOf(tiles, view, blocks);
+    await storageOf(file).replace(file, [picture]);
     return run.stats;
   });
 }
