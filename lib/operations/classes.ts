@@ -48,7 +48,7 @@ export type Classes = {
 const SEQUENTIAL = ['#414487', '#31688e', '#23888e', '#22a884', '#54c568', '#a5db36', '#fde725'];
 /** Tableau 10, by Maureen Stone, with a violet in place of its grey. */
 const CATEGORICAL = '#4e79a7 #f28e2b #e15759 #76b7b2 #59a14f #edc948 #b07aa1 #ff9da7 #9c755f #8f7ee6'.split(' ');
-const [MISSING, OTHER] = ['#595959', '#a0a4ab'];
+const [MISSING, OTHER] = ['#474a50', '#a0a4ab'];
 
 const SAMPLE_ROWS = 10_000;
 /** So many distinct values are more than can each have a colour. */
@@ -151,16 +151,22 @@ function quantiles(sorted: Float64Array): number[] {
 const finite = (number: number): number => Math.max(-Number.MAX_VALUE, Math.min(Number.MAX_VALUE, number)) + 0;
 
 /** Thousands are grouped only among numbers that are too large for years. */
-function spelled(numbers: number[]): string[] {
+function spelled(numbers: number[], notation?: 'compact' | 'standard'): string[] {
   const useGrouping = numbers.some((number) => Math.abs(number) >= 10_000);
   return numbers.map((number) =>
-    /e/.test(`${number}`) ? `${number}` : number.toLocaleString('en-US', { useGrouping, maximumFractionDigits: 20 }),
+    /e/.test(`${number}`)
+      ? `${number}`
+      : number.toLocaleString('en-US', { notation, useGrouping, maximumFractionDigits: 20 }),
   );
 }
 
+/** Large round numbers are shortened, as `2.5M`. Other ranges of integers end at the last that they hold. */
 function rangeLabels(breaks: number[], integers: boolean): string[] {
-  const both = spelled([...breaks, ...breaks.map((cut) => (integers && Number.isSafeInteger(cut) ? cut - 1 : cut))]);
-  const [from, to] = [both.slice(0, breaks.length), both.slice(breaks.length + 1)];
+  const largest = Math.max(...breaks.map(Math.abs));
+  const short = largest >= 1e5 && largest < 1e15 && breaks.every((cut) => cut === Number(cut.toPrecision(3)));
+  const ends = breaks.slice(1).map((cut) => (integers && !short && Number.isSafeInteger(cut) ? cut - 1 : cut));
+  const both = spelled([...breaks, ...ends], short ? 'compact' : 'standard');
+  const [from, to] = [both.slice(0, breaks.length), both.slice(breaks.length)];
   const between = to.map((end, i) => (end === from[i] ? end : `${from[i]} – ${end}`));
   return breaks.length === 0 ? ['any value'] : [`< ${from[0]}`, ...between, `≥ ${from.at(-1)}`];
 }
