@@ -7,8 +7,7 @@ import { printStats } from '../output.js';
 
 export default {
   arguments: '<source...>',
-  about:
-    'Draws a source as a PNG: points by their density, and lines and polygons as outlines; or all coloured by a column.',
+  about: 'Draws a source as a PNG: points by their density and shapes as outlines, or all coloured by a column.',
   example: 'geoshard plot cities -o cities.png --blocks',
   flags: {
     Options: {

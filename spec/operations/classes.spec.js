@@ -55,6 +55,11 @@ test('a very common value takes one class, and labels of integers include both e
   assert.deepEqual(mirrored.breaks, [-50, -40, -30, -20, -10, 0]);
 });
 
+test('large round breaks are shortened', async () => {
+  const { labels } = await classesOf(fileOf(many(700, (i) => i * 5000)));
+  assert.deepEqual(labels, ['< 500K', '500K – 1M', '1M – 1.5M', '1.5M – 2M', '2M – 2.5M', '2.5M – 3M', '≥ 3M']);
+});
+
 test('few values each get a class, and a null is noticed, however rare', async () => {
   const rare = fileOf([...Array(60_000).fill('1.5'), '2.25', '', '-3']);
   for (const type of ['double', 'decimal(5,2)']) {
