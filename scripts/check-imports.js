@@ -3,8 +3,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** From the top down. The host, the kernels and the files directly in lib/, other than index.ts, are leaves below them all. */
-const LAYERS = ['cli/', 'lib/index.ts'].concat(
+/** From the top down. The host, the kernels and the files directly in lib/, other than the two APIs, are leaves below them all. */
+const LAYERS = ['cli/', 'lib/index.ts', 'lib/web.ts'].concat(
   'server node operations tiles sql exec plan match engine formats expr dataset partition spill table geometry storage'
     .split(' ')
     .map((name) => `lib/${name}/`),

@@ -10,7 +10,7 @@ import { mapped } from '../mapped.js';
 import { newInts } from '../memory.js';
 import { readRanges } from '../storage/files.js';
 import { child, shown } from '../storage/paths.js';
-import type { ByteRange } from '../storage/storage.js';
+import type { ByteRange, ReadHints } from '../storage/storage.js';
 import { Batch } from '../table/batch.js';
 import type { Column } from '../table/column.js';
 import { BINARY, type Field, findField, ROW } from '../table/schema.js';
@@ -68,6 +68,7 @@ export class BlockReader {
     private readonly entry: Pick<BlockEntry, 'file' | 'rows' | 'bytes' | 'index' | 'pages'>,
     schema: readonly Field[],
     private readonly meter: { bytesRead: number },
+    private readonly hints?: ReadHints,
   ) {
     this.fields = storedFields(schema);
     this.path = child(dataset, entry.file);
@@ -157,7 +158,7 @@ export class BlockReader {
   }
 
   private readRanges(ranges: ByteRange[]): Promise<Bytes[]> {
-    return orRetired(this.dataset, this.entry.file, (path) => readRanges(path, ranges), this.path);
+    return orRetired(this.dataset, this.entry.file, (path) => readRanges(path, ranges, this.hints), this.path);
   }
 
   private guarded<T>(decode: () => T): T {

@@ -1,4 +1,5 @@
 // The codecs that pages are compressed with.
+import { host } from '#host';
 import { asBuffer, type Bytes } from '../bytes.js';
 import type { Address, Workspace } from '../kernels/workspace.js';
 import { LIMITS } from '../limits.js';
@@ -69,7 +70,7 @@ export async function codecOf(form: PageForm): Promise<Codec> {
 }
 
 async function loadZstd(): Promise<Codec> {
-  const zstd = await (await import('@hpcc-js/wasm-zstd')).Zstd.load();
+  const zstd = await host.zstd();
   return {
     name: 'ZSTD',
     compress: (space, { start, size }) => zstd.compress(space.peek(start, size), 3),

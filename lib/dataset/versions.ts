@@ -91,7 +91,11 @@ async function notServed(url: string): Promise<GeoshardError> {
 export async function findManifest(dataset: string): Promise<Manifest | undefined> {
   const found = await lookFor(dataset);
   // A server need not answer for a folder, only for the files in it.
-  if (found ? !found.folder : !isUrl(dataset)) return undefined;
+  return (found ? found.folder : isUrl(dataset)) ? manifestIn(dataset, found !== undefined) : undefined;
+}
+
+/** The same, of a path that was `found` to be a folder, or that may be one. */
+export async function manifestIn(dataset: string, found: boolean): Promise<Manifest | undefined> {
   // The copy only saves a listing: if it is missing or damaged, the numbered manifests still tell the truth.
   let damage: unknown;
   const recent = await readManifest(child(dataset, RECENT_MANIFEST)).catch((error: unknown): undefined => {

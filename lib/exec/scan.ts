@@ -18,7 +18,7 @@ import {
   type Table,
   withReplicas,
 } from '../formats/table.js';
-import { area, meetsAt, sharedArea } from '../geometry/box.js';
+import { area, type Box, meetsAt, sharedArea } from '../geometry/box.js';
 import type { Plan } from '../plan/plan.js';
 import { fieldsOf, mapScans, type Scan, scansOf } from '../plan/plan.js';
 import type { Batch } from '../table/batch.js';
@@ -55,26 +55,30 @@ export async function* scanSplit(
       batch = batch.filter((row) => sift(boxes[row * 4], boxes[row * 4 + 1], boxes[row * 4 + 2], boxes[row * 4 + 3]));
     }
     if (filter) batch = rowsPassing(filter, batch, context.warn);
-    if (own && reading.replicated && split.cell) {
-      const { boxes } = batch;
-      // A row that meets both halves of a box across 180° is reported for the first.
-      batch = batch.filter((row) =>
-        reports(split, boxes, row, own.find((window) => meetsAt(boxes, row, window)) ?? own[0]),
-      );
-    }
+    if (own && reading.replicated) batch = rowsReported(split, batch, own);
     if (batch.length > 0) yield batch;
     await context.breathe();
   }
 }
 
+/** Of replicated rows, those that this split's cell reports. One that meets both halves of a box across 180° counts for the first. */
+export function rowsReported(split: NumberedSplit, batch: Batch, windows: Box[]): Batch {
+  if (!split.cell) return batch;
+  const { boxes } = batch;
+  return batch.filter((row) =>
+    reports(split, boxes, row, windows.find((window) => meetsAt(boxes, row, window)) ?? windows[0]),
+  );
+}
+
 /** Gives a function that tells what is known of a split's rows, as far as the filter may ask. */
 export async function summariser(
-  { dataset, reading }: Table,
+  { dataset, reading }: Pick<Table, 'dataset'> & { reading: Pick<Reading, 'fields' | 'stored' | 'replicated'> },
   filter: Expr,
+  readStatistics = statisticsOf,
 ): Promise<(split: NumberedSplit) => Summary> {
   const { fields, stored } = reading;
   const asks = dataset && columnsIn(filter).some((name) => name !== GEOMETRY.name && name !== ROW.name);
-  const statistics = asks ? await statisticsOf(dataset.path, dataset.manifest) : undefined;
+  const statistics = asks ? await readStatistics(dataset.path, dataset.manifest) : undefined;
   await ready(filter);
   return (split) => ({
     rows: split.rows,

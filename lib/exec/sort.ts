@@ -35,13 +35,13 @@ interface Ranking extends Order {
 }
 
 /** The distance that a row must match to be among the nearest, given those that have been found. */
-function boundOf(top: TopK, { keys, limit, nearest }: Ranking): number {
+export function boundOf(top: TopK, { keys, limit, nearest }: Ranking): number {
   const rows = top.rows();
   return rows.length === limit ? numberAt(rows.column(keys[0].name), limit - 1) : (nearest?.within ?? Infinity);
 }
 
 /** Reads the leaves of a block's R-tree nearest first, in rounds, until none that is left can matter. */
-async function findNearest(
+export async function findNearest(
   input: Reader,
   top: TopK,
   ranking: Ranking,

@@ -7,6 +7,9 @@ export type { Writable } from 'node:stream';
 
 export interface Host extends Memory, Codecs, Files, Network, Threads, Modules, Runtime {}
 
+/** As much as it takes to read a dataset over HTTP, which is all that a browser does. */
+export type ReadingHost = Memory & Network & Runtime & Pick<Codecs, 'crc32' | 'zstd'>;
+
 export interface Memory {
   /** Memory of its own, which is not cleared. */
   allocate(size: number): Bytes;
@@ -51,6 +54,10 @@ export interface Codecs {
   gzip(bytes: Uint8Array): Bytes;
   gunzip(bytes: Uint8Array, mostBytes: number): Bytes;
   unbrotli(bytes: Uint8Array, mostBytes: number): Bytes;
+  zstd(): Promise<{
+    compress(bytes: Uint8Array, level: number): Uint8Array;
+    decompress(bytes: Uint8Array): Uint8Array;
+  }>;
   /** The names are those of `DecompressionStream`. An error of the source passes through as it is. */
   decompress(chunks: Chunks, format: 'gzip' | 'deflate' | 'deflate-raw' | 'brotli'): AsyncIterable<Bytes>;
   /** Walks the directory of a zip of this size. It calls `read` for a few bytes at a time. */
@@ -99,6 +106,8 @@ export interface Files {
 }
 
 export interface Network {
+  /** Requests are subject to CORS: one for several ranges needs a preflight, and `Content-Range` may be hidden. */
+  readonly cors: boolean;
   /** As the global `fetch`, but through the user's proxy if there is one. */
   fetch(
     url: URL,

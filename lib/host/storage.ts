@@ -19,6 +19,14 @@ export interface Status extends Omit<Entry, 'name'> {
   stream?(): AsyncIterable<Uint8Array>;
 }
 
+/** Only HTTP heeds these. */
+export interface ReadHints {
+  /** Drops the requests that are under way. */
+  signal?: AbortSignal;
+  /** To keep to this many requests, what lies between the closest ranges is read too. */
+  mostRequests?: number;
+}
+
 /** All I/O goes through this. */
 export interface Storage extends Operations {
   /** Ranges that lie closer than this are cheaper to read as one. */
@@ -34,7 +42,7 @@ export interface Operations {
   /** What is directly in a folder; nothing if there is no such folder. */
   list(folder: string): Promise<Entry[]>;
   /** One buffer for each range, cut short where the file ends. A single range may be read `into` memory that fits it. */
-  read(path: string, ranges: readonly ByteRange[], into?: Bytes): Promise<Bytes[]>;
+  read(path: string, ranges: readonly ByteRange[], into?: Bytes, hints?: ReadHints): Promise<Bytes[]>;
   /** Writes a file. Until `sync` it may not survive a power cut. */
   write(path: string, chunks: Chunks): Promise<void>;
   /** Writes a file that appears whole or not at all, over any that is there. */

@@ -65,7 +65,12 @@ function shapeOf({
   return out.written();
 }
 
-async function windowsOfBox(run: Run, view: View, bbox: readonly number[]): Promise<Box[]> {
+/** One window, or two if the box crosses the antimeridian. `name` is the source's. */
+export async function windowsOfBox(
+  bbox: readonly number[],
+  name: string,
+  lonLat: () => boolean | Promise<boolean>,
+): Promise<Box[]> {
   if (bbox.length !== 4 || bbox.some((side) => typeof side !== 'number' || Number.isNaN(side))) {
     throw new GeoshardError('usage', 'A box is four numbers: xmin,ymin,xmax,ymax.');
   }
@@ -74,11 +79,10 @@ async function windowsOfBox(run: Run, view: View, bbox: readonly number[]): Prom
   );
   if (ymin > ymax) throw new GeoshardError('usage', `The box's ymin, ${ymin}, is above its ymax, ${ymax}.`);
   if (xmin <= xmax) return [[xmin, ymin, xmax, ymax]];
-  if (!(await isLonLat(run, view))) {
-    const reason = `only a box on lon/lat data can cross the antimeridian, and ${view.name} is not lon/lat`;
+  if (!(await lonLat())) {
+    const reason = `only a box on lon/lat data can cross the antimeridian, and ${name} is not lon/lat`;
     throw new GeoshardError('usage', `The box's xmin, ${xmin}, is above its xmax, ${xmax}: ${reason}.`);
   }
-  run.note(`The box crosses the antimeridian: it runs east from ${xmin} to ${xmax}.`);
   return [
     [xmin, ymin, Math.max(xmin, 180), ymax],
     [Math.min(xmax, -180), ymin, xmax, ymax],
@@ -143,7 +147,9 @@ export function selectorOf(
     const geometry = geometryOf(source);
     const windows = shape
       ? [Shape.of(shape).box].filter(([x]) => !Number.isNaN(x))
-      : await windowsOfBox(run, source, bbox as Box);
+      : await windowsOfBox(bbox as Box, source.name, () => isLonLat(run, source));
+    if (windows.length > 1)
+      run.note(`The box crosses the antimeridian: it runs east from ${windows[0][0]} to ${windows[1][2]}.`);
     const relation = await relate(run, source);
     if (near) checkPoint(near, relation.metric ?? 1);
     const view = await filtered(run, windows.some(([west]) => west < 0) ? expectLonLat(run, source) : source, where);

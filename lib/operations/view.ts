@@ -46,10 +46,13 @@ export function nameable({ plan, columns }: View): Field[] {
   return [...shown, ...[...fields.values()].filter(({ name }) => !isInternal(name))];
 }
 
-export function chosenColumns(view: View, columns: readonly string[] = view.columns): Field[] {
+/** Those that the user names, or else those that are shown. */
+export function chosenColumns(view: View, columns: readonly string[] | undefined): Field[] {
+  return columns ? chooseColumns(nameable(view), columns) : nameable(view).slice(0, view.columns.length);
+}
+
+export function chooseColumns(fields: Field[], columns: readonly string[]): Field[] {
   if (columns.length === 0) throw new GeoshardError('usage', 'The list of columns is empty.');
-  const fields = nameable(view);
-  if (columns === view.columns) return fields.slice(0, columns.length);
   const chosen = columns.map((name) => findField(fields, name));
   const repeated = chosen.find((field, i) => chosen.indexOf(field) < i);
   if (repeated) throw new GeoshardError('usage', `The column ${quoted(repeated.name)} is listed twice.`);

@@ -7,7 +7,7 @@ import { formatBytes, KB, LIMITS, MB } from '../limits.js';
 import { mapped } from '../mapped.js';
 import { loadPart } from '../modules.js';
 import { isUrl, shown } from './paths.js';
-import type { ByteRange, Operations, Status, Storage } from './storage.js';
+import type { ByteRange, Operations, ReadHints, Status, Storage } from './storage.js';
 
 /** A server's storage, whose module is loaded by the first call. */
 function remote(load: () => Promise<Operations>): Storage {
@@ -53,7 +53,7 @@ export async function readRange(path: string, start: number, end: number): Promi
 }
 
 /** Reads ranges, which must ascend, in as few requests as pays. */
-export async function readRanges(path: string, ranges: readonly ByteRange[]): Promise<Bytes[]> {
+export async function readRanges(path: string, ranges: readonly ByteRange[], hints?: ReadHints): Promise<Bytes[]> {
   const storage = storageOf(path);
   const requests: [number, number][] = [];
   const requestOf = mapped(ranges, ([start, end]) => {
@@ -62,7 +62,7 @@ export async function readRanges(path: string, ranges: readonly ByteRange[]): Pr
     else requests.push([start, end]);
     return requests.length - 1;
   });
-  const buffers = await storage.read(path, requests);
+  const buffers = await storage.read(path, requests, undefined, hints);
   return mapped(ranges, ([start, end], i) => {
     const base = requests[requestOf[i]][0];
     return buffers[requestOf[i]].subarray(start - base, end - base);

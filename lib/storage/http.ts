@@ -6,9 +6,9 @@ import { GeoshardError, isMissing, unlessMissing } from '../errors.js';
 import { KB } from '../limits.js';
 import { mapAtOnce } from './at-once.js';
 import { shown, uniqueName } from './paths.js';
-import { compressionOf, cutRanges, parseContentRange, rangesOfParts } from './ranges.js';
+import { compressionOf, coverRanges, cutRanges, parseContentRange, rangesOfParts } from './ranges.js';
 import { download, persevere, Refusal, type Watchdog } from './retry.js';
-import type { ByteRange, Operations, Status } from './storage.js';
+import type { ByteRange, Operations, ReadHints, Status } from './storage.js';
 
 /** This many ranges are asked for in one request, which web servers allow and object stores do not. */
 const [FEWEST_PARTS, MOST_PARTS] = [4, 100];
@@ -59,8 +59,8 @@ async function getWhole(path: string, watchdog: Watchdog): Promise<AsyncIterable
 }
 
 /** One request. Undefined if the server will not give several ranges at once. */
-function readTogether(path: string, ranges: readonly ByteRange[]): Promise<Bytes[] | undefined> {
-  return persevere('read', path, async (watchdog) => {
+function readTogether(path: string, ranges: readonly ByteRange[], signal?: AbortSignal): Promise<Bytes[] | undefined> {
+  const request = async (watchdog: Watchdog): Promise<Bytes[] | undefined> => {
     const { origin } = urlOf(path);
     const response = await get(path, ranges, watchdog);
     const { status, headers } = response;
@@ -79,6 +79,7 @@ function readTogether(path: string, ranges: readonly ByteRange[]): Promise<Bytes
       return rangesOfParts((await cutRanges(bodyOf(response, watchdog), 0, [[0, most]]))[0], ranges);
     }
     if (status === 416) return [NO_BYTES];
+    if (host.cors && !headers.has('content-range')) return cutRanges(bodyOf(response, watchdog), ranges[0][0], ranges);
     const [[start, end]] = ranges;
     const sent = parseContentRange(headers.get('content-range'));
     if (!sent || sent[0] > start || sent[1] <= start) throw new Refusal('the server sent the wrong range', status);
@@ -87,23 +88,38 @@ function readTogether(path: string, ranges: readonly ByteRange[]): Promise<Bytes
     // A server may send less than it was asked for.
     if (sent[1] >= end || sent[1] === sent[2]) return [bytes];
     watchdog.end();
-    return [concatBytes([bytes, ...(await read(path, [[sent[1], end]]))])];
-  });
+    return [concatBytes([bytes, ...(await read(path, [[sent[1], end]], undefined, { signal }))])];
+  };
+  return persevere('read', path, request, signal);
 }
 
-async function read(path: string, ranges: readonly ByteRange[]): Promise<Bytes[]> {
+async function read(
+  path: string,
+  ranges: readonly ByteRange[],
+  _into?: Bytes,
+  hints: ReadHints = {},
+): Promise<Bytes[]> {
+  const { signal, mostRequests = Infinity } = hints;
+  if (ranges.length > mostRequests) {
+    const covers = coverRanges(ranges, mostRequests);
+    const buffers = await read(path, covers, undefined, hints);
+    return ranges.map(([start, end]) => {
+      const i = covers.findLastIndex((cover) => cover[0] <= start);
+      return buffers[i].subarray(start - covers[i][0], end - covers[i][0]);
+    });
+  }
   const { origin } = urlOf(path);
   const filled = ranges.every(([start, end]) => start < end);
   const fits = ranges.length >= FEWEST_PARTS && ranges.length <= MOST_PARTS && !abilities.has(origin);
-  if (filled && (fits || abilities.get(origin) === 'no ranges')) {
-    const buffers = await readTogether(path, ranges).catch((error: unknown) => {
+  if (filled && !host.cors && (fits || abilities.get(origin) === 'no ranges')) {
+    const buffers = await readTogether(path, ranges, signal).catch((error: unknown) => {
       if (isMissing(error) || !fits) throw error;
     });
     if (buffers) return buffers;
     abilities.set(origin, 'one range');
   }
   return mapAtOnce(ranges, async (range) =>
-    range[0] < range[1] ? ((await readTogether(path, [range])) as Bytes[])[0] : NO_BYTES,
+    range[0] < range[1] ? ((await readTogether(path, [range], signal)) as Bytes[])[0] : NO_BYTES,
   );
 }
 

@@ -24,6 +24,20 @@ export async function cutRanges(
   return parts.map((chunks) => concatBytes(chunks));
 }
 
+/** At most so many ranges that cover the given ones, with as little else as can be: the widest gaps are left out. */
+export function coverRanges(ranges: readonly ByteRange[], most: number): ByteRange[] {
+  const sorted = ranges.toSorted((a, b) => a[0] - b[0]);
+  const gaps: ByteRange[] = [];
+  let reach = sorted[0][1];
+  for (const [start, end] of sorted) {
+    if (start > reach) gaps.push([reach, start]);
+    reach = Math.max(reach, end);
+  }
+  const widest = gaps.sort((a, b) => b[1] - b[0] - (a[1] - a[0])).slice(0, most - 1);
+  const ends = [sorted[0][0], ...widest.flat().sort((a, b) => a - b), reach];
+  return Array.from({ length: ends.length / 2 }, (_, i) => [ends[i * 2], ends[i * 2 + 1]]);
+}
+
 /**
  * The compression that a `Content-Encoding` header names. A server's ranges and sizes are then of the compressed bytes.
  * Uploaders also put words such as `UTF-8` and `aws-chunked` there, which mean nothing.

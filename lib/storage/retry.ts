@@ -87,13 +87,17 @@ export async function persevere<T>(
   verb: string,
   path: string,
   request: (watchdog: Watchdog) => Promise<T>,
+  signal?: AbortSignal,
 ): Promise<T> {
   for (let tries = 1; ; tries++) {
+    signal?.throwIfAborted();
     const watchdog = new Watchdog();
+    signal?.addEventListener('abort', () => watchdog.end(), { signal: watchdog.signal });
     try {
       watchdog.feed();
       return await request(watchdog);
     } catch (thrown) {
+      signal?.throwIfAborted();
       if (thrown instanceof GeoshardError) throw thrown;
       const error = watchdog.signal.aborted ? watchdog.signal.reason : thrown;
       const lasting = error instanceof Refusal ? !error.passing : (error as Error).cause instanceof GeoshardError;

@@ -2,25 +2,10 @@
 import type { Geometry } from 'geojson';
 import { mapped } from '../mapped.js';
 import type { Batch } from './batch.js';
+import type { Feature, FeatureOptions } from './feature.js';
 import { type Field, namesOf, primaryGeometry } from './schema.js';
 
-/**
- * A row. An integer is a number if it is safe and else a bigint; dates, timestamps and decimals are strings;
- * binary values are Uint8Arrays; JSON values are parsed.
- */
-export interface Feature {
-  type: 'Feature';
-  /** The `id` that it had in GeoJSON, as a string if it is beyond 2^53. Its column is among the properties too. */
-  id?: string | number;
-  properties: Record<string, unknown>;
-  /** Null too when the geometry is not among the chosen columns. */
-  geometry: Geometry | null;
-}
-
-export interface FeatureOptions {
-  /** How to give integers beyond 2^53: as bigints (the default), or as strings, which JSON.stringify accepts. */
-  int64?: 'bigint' | 'string';
-}
+export type { Feature, FeatureOptions };
 
 function withoutBigints(value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);

@@ -75,6 +75,7 @@ const codecs: Codecs = {
   },
   gunzip: (bytes, maxOutputLength) => zlib.gunzipSync(bytes, { maxOutputLength }),
   unbrotli: (bytes, maxOutputLength) => zlib.brotliDecompressSync(bytes, { maxOutputLength }),
+  zstd: async () => (await import('@hpcc-js/wasm-zstd')).Zstd.load(),
   decompress: (chunks, format) =>
     pipeline(Readable.from(chunks, { highWaterMark: 1 }), DECOMPRESSORS[format]({ chunkSize: 1 << 20 }), () => {}),
   async *zipMembers(size, read) {
@@ -116,6 +117,7 @@ const files: Files = {
 };
 
 const network: Network = {
+  cors: false,
   async fetch(url, request) {
     const proxy = await (await import('./proxy.js')).proxied();
     if (!proxy) return fetch(url, request);

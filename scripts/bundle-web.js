@@ -1,0 +1,45 @@
+// Makes dist/web.js, which is `geoshard/web`: the code that lib/web.ts reaches, with the browser's host, as one module.
+//
+// Node's modules find each other by URL and load much on demand. A user's bundler would break the first and include all
+// of the second, so neither is left for it to see.
+import { readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { rollup } from 'rollup';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const compiled = (name) => join(root, 'dist/lib', `${name}.js`);
+const { imports } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+/** Where the first imports the second, it gets lib/host/web/left-out.ts. */
+const LEFT_OUT = [
+  ['geometry/crs', 'geometry/proj'],
+  ['geometry/reproject', 'geometry/proj'],
+  ['storage/files', 'modules'],
+  ['expr/functions', 'expr/aggregates'],
+  ['expr/functions', 'expr/library/index'],
+].map((pair) => pair.map(compiled).join());
+
+const bundle = await rollup({
+  input: compiled('web'),
+  // A module of which nothing is used is dropped whole.
+  treeshake: { moduleSideEffects: false },
+  onwarn(warning) {
+    // Those are between modules that import each other on demand.
+    if (warning.code !== 'CIRCULAR_DEPENDENCY') throw new Error(warning.message);
+  },
+  plugins: {
+    name: 'web',
+    resolveId(id, importer) {
+      if (!importer) return null;
+      if (id in imports) return join(root, imports[id].browser);
+      if (!id.startsWith('.')) return false;
+      return LEFT_OUT.includes(`${importer},${resolve(dirname(importer), id)}`) ? compiled('host/web/left-out') : null;
+    },
+    renderChunk(code) {
+      const found = /import\.meta.*|\bimport\((?!\)).*/.exec(code);
+      if (found) throw new Error(`lib/web.ts reaches code that a bundler cannot follow: ${found[0]}`);
+    },
+  },
+});
+await bundle.write({ file: join(root, 'dist/web.js'), inlineDynamicImports: true });
