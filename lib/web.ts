@@ -77,8 +77,8 @@ const ROW_OPTIONS = ['where', 'columns', 'int64', 'signal'];
 /** So many blocks are read at once, which is as many connections as browsers open to an HTTP/1 server. */
 const AT_ONCE = 6;
 
-/** For the pages of each block. With two for the manifest and one for each R-tree, a window in one or two takes eight. */
-const requestsFor = (blocks: number): number => (blocks === 2 ? 2 : 5);
+/** A window in one block or two takes eight requests: two to open, one for each R-tree, and these for each block's pages. */
+const requestsFor = (blocks: number): number => (blocks <= 2 ? 6 / blocks - 1 : Infinity);
 
 /** An abort ends the wait at once. Only requests for blocks are dropped too: the others are small. */
 function unlessAborted<T>(work: () => Promise<T>, signal: AbortSignal | undefined): Promise<T> {
@@ -285,8 +285,7 @@ class Dataset {
     const { signal, limit = Infinity } = options;
     const { filter, blocks, summaryOf } = await this.select(options);
     const doubtful = blocks.filter((block) => !holdsOfAll(filter, summaryOf(block)));
-    const hints = { signal, mostRequests: requestsFor(doubtful.length) };
-    const readers = doubtful.map((block) => this.read(block, filter, { columns: [] }, hints));
+    const readers = doubtful.map((block) => this.read(block, filter, { columns: [] }, { signal }));
     let count = rowsIn({ blocks }) - rowsIn({ blocks: doubtful });
     for await (const batch of count < limit ? readAhead(readers, AT_ONCE) : []) {
       count += batch.length;
@@ -327,7 +326,7 @@ class Dataset {
     for (const { block, gap } of placed.sort((a, b) => a.gap - b.gap)) {
       if (gap > boundOf(top, ranking)) break;
       const read = (pick: Selection['pick']): AsyncIterable<Batch> =>
-        this.read(block, filter, { columns, pick }, { signal, mostRequests: requestsFor(1) });
+        this.read(block, filter, { columns, pick }, { signal });
       async function* measured({ pick }: Partial<Selection> = {}): AsyncGenerator<Batch> {
         for await (const batch of read(pick)) {
           const distances = evaluate(measure, batch, warn);

@@ -61,7 +61,7 @@ export async function* scanSplit(
   }
 }
 
-/** Of replicated rows, those that this split's cell reports. One that meets both halves of a box across 180° counts for the first. */
+/** The rows that a split's cell reports. One that meets both halves of a box across 180° counts for the first. */
 export function rowsReported(split: NumberedSplit, batch: Batch, windows: Box[]): Batch {
   if (!split.cell) return batch;
   const { boxes } = batch;
