@@ -10,7 +10,7 @@ import { ROOT } from './support/sandbox.js';
 const PAGES = readdirSync(join(ROOT, 'docs'))
   .filter((name) => name.endsWith('.md'))
   .map((name) => `docs/${name}`);
-const ELSEWHERE = ['docs/storage.md', 'docs/spark.md', 'docs/performance.md'];
+const ELSEWHERE = ['docs/storage.md', 'docs/spark.md', 'docs/performance.md', 'docs/web.md'];
 
 for (const page of PAGES) {
   if (ELSEWHERE.includes(page) || !examplesOf(page).some(({ language }) => /^(sh|js)$/.test(language))) continue;

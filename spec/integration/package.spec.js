@@ -38,7 +38,9 @@ for (const [name, locate] of Object.entries(PACKAGES)) {
     assert.equal(run(at(), process.execPath, 'main.js'), 'Lisbon\n');
 
     cpSync(at('node_modules/geoshard/docs/examples'), at('examples'), { recursive: true });
-    const examples = readdirSync(at('examples')).map((file) => `examples/${file}`);
+    const examples = readdirSync(at('examples'))
+      .filter((file) => file.endsWith('.mjs'))
+      .map((file) => `examples/${file}`);
     run(at(), ...TSC, '--noEmit', '--allowJs', '--checkJs', ...examples);
     const job = (file, ...flags) =>
       run(at(), geoshard, 'run', `examples/${file}`, 'cities', '--threads', '2', ...flags);

@@ -80,8 +80,11 @@ export async function startS3() {
   return client;
 }
 
-/** nginx, serving a folder. `requests()` gives the bytes of each answer since it was last called. */
-export async function startNginx(root) {
+/**
+ * nginx, serving a folder, with some more `directives` for its server. `requests()` gives the bytes of each answer since it
+ * was last called.
+ */
+export async function startNginx(root, directives = '') {
   const { prefix } = await conda('nginx', ['nginx']);
   const [port] = await freePorts(1);
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`);
@@ -94,6 +97,7 @@ export async function startNginx(root) {
         gzip on; gzip_types *;
         server {
           listen 127.0.0.1:${port}; root ${root};
+          ${directives}
           location /moved/ { rewrite ^/moved(.*) $1 redirect; }
           location /no-ranges/ { alias ${root}/; max_ranges 0; }
           location /one-range/ { alias ${root}/; max_ranges 1; }
