@@ -23,7 +23,7 @@ import { scratch } from './kernels/workspace.js';
 import { checkPoint, metricOfCrs, parseDistance } from './operations/measure.js';
 import { refuseUnknown } from './operations/options.js';
 import { windowsOfBox } from './operations/query.js';
-import { chooseColumns } from './operations/result.js';
+import { chooseColumns } from './operations/view.js';
 import { shown } from './storage/paths.js';
 import type { ReadHints } from './storage/storage.js';
 import type { Batch } from './table/batch.js';
