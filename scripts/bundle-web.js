@@ -5,6 +5,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { transform } from 'esbuild';
 import { rollup } from 'rollup';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -36,9 +37,11 @@ const bundle = await rollup({
       if (!id.startsWith('.')) return false;
       return LEFT_OUT.includes(`${importer},${resolve(dirname(importer), id)}`) ? compiled('host/web/left-out') : null;
     },
-    renderChunk(code) {
+    async renderChunk(code) {
       const found = /import\.meta.*|\bimport\((?!\)).*/.exec(code);
       if (found) throw new Error(`lib/web.ts reaches code that a bundler cannot follow: ${found[0]}`);
+      // Short names, so that it is small even where the user's bundler does not minify.
+      return (await transform(code, { format: 'esm', minifyIdentifiers: true, minifySyntax: true })).code;
     },
   },
 });

@@ -142,6 +142,30 @@ export function jobsOf(data, tenfold, work, root) {
       ),
     ],
     'Plot tweets': () => [ours(geoshard('plot', at('tweets'), '-o', at('tweets.png')), indexed)],
+    'Map: the slowest tile': () => [
+      { name: '`node -e 0`', command: [process.execPath, '-e', '0'], brief: true },
+      ours(inNode('descent', at('tweets')), { ...indexed, size: ({ bytesEach }) => bytesEach }),
+    ],
+    'Map: a tile, among 50 clients': () =>
+      [30, 90].map((seconds) => ({
+        name: `for ${seconds} s`,
+        command: inNode('clients', at('tweets'), csv('windows'), `${seconds}`),
+        ...indexed,
+      })),
+    'Map: 500,000 tweets to zoom 12': () => {
+      const few = at('few-tweets.csv');
+      measure(['sh', '-c', 'head -n 500001 "$1" > "$2"', 'sh', csv('tweets'), few]);
+      return [
+        ours(geoshard('tiles', few, '-o', at('ours.pmtiles'), '--max-zoom', '12'), writing('ours.pmtiles')),
+        { ...peer('GDAL', 'gdal_tiles', few, at('gdal.pmtiles')), ...writing('gdal.pmtiles') },
+      ];
+    },
+    'Map: all tweets to zoom 12': () => [
+      ours(geoshard('tiles', at('tweets'), '-o', at('all.pmtiles'), '--max-zoom', '12'), {
+        ...indexed,
+        size: () => sizeOf(at('all.pmtiles')),
+      }),
+    ],
     'Pages: index': () => byPages((name, flags) => index(name, flags)),
     'Pages: warm window': () =>
       byPages((name, flags) => ours(inNode('windows', at(name), csv('windows')), after(name, index(name, flags)))),

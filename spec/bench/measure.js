@@ -11,7 +11,7 @@ export const succeeds = ([program, ...args]) => spawnSync(program, args, { stdio
 
 /**
  * Runs a command. The last line of its output or its errors that is a JSON object gives `rowsOut`, and may give
- * `secondsEach` to stand for the time of the process.
+ * `secondsEach` and `peak` to stand for the time and memory of the process.
  */
 export function measure(command) {
   const [program, ...args] = hasGnuTime ? ['time', '-f', 'peak %M', ...command] : command;
@@ -21,7 +21,7 @@ export function measure(command) {
   if (status !== 0) throw new Error(`${command.join(' ')} failed:\n${stderr}`);
   const report = JSON.parse(`${stdout}\n${stderr}`.match(/^\{.*\}$/gm)?.at(-1) ?? '{}');
   const peak = Number(/^peak (\d+)$/m.exec(stderr)?.[1]) * 1024;
-  return { ...report, elapsed: seconds, seconds: report.secondsEach ?? seconds, peak };
+  return { ...report, elapsed: seconds, seconds: report.secondsEach ?? seconds, peak: report.peak ?? peak };
 }
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];

@@ -57,6 +57,16 @@ def gdal_index(source, target):
     return {"rowsOut": written.GetLayer().GetFeatureCount()}
 
 
+def gdal_tiles(source, target):
+    from osgeo import gdal
+
+    gdal.UseExceptions()
+    options = ["GEOM_POSSIBLE_NAMES=*wkt", "KEEP_GEOM_COLUMNS=NO", "AUTODETECT_TYPE=YES"]
+    rows = gdal.OpenEx(source, open_options=options)
+    gdal.VectorTranslate(target, rows, options="-f PMTiles -a_srs EPSG:4326 -dsco MAXZOOM=12").Close()
+    return {}
+
+
 def second_pass(windows, rows_in):
     boxes = [tuple(map(float, line.split(","))) for line in Path(windows).read_text().splitlines()[1:]]
     for box in boxes:

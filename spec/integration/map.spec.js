@@ -15,7 +15,7 @@ const MARKUP = '<img src=x onerror=alert(1)>';
 const at = sandbox({
   'crowd.csv': lines('lon,lat', crowd(60_000).map(String)),
   'marks.csv': lines(`id,${MARKUP},lon,lat`, `9007199254740993,${MARKUP},-30,40`),
-  'more.csv': lines('name,population,lon,lat', 'Newtown,1,-20,30'),
+  'more.csv': lines('name,population,lon,lat', 'Newtown,1,-40,20'),
 });
 await createIndex(fixture('cities.csv'), at('cities'), { blockRows: 100 });
 await createIndex(fixture('countries.csv'), at('countries'), { toCrs: 'EPSG:3035' });
@@ -145,7 +145,7 @@ test('it says when it is empty, mistaken or has failed; it follows commits; a ba
   );
   await createIndex(fixture('cities.csv'), at('live'));
   const own = await start('live', '--basemap', `${basemap.base}/{z}/{x}/{y}.png`);
-  const page = await visit(`${own.url}#map=6/30/-20`);
+  const page = await visit(`${own.url}#map=6/20/-40`);
   await page.getByText('There are no rows in this view.').waitFor();
   assert.ok(basemap.requests.length > 0);
   await append(at('more.csv'), at('live'));

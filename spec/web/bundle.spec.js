@@ -24,7 +24,7 @@ const at = project({
 });
 
 test('esbuild needs no configuration, and makes at most 100 KB gzipped', (t) => {
-  const script = at.bundle('app.js', '--bundle', '--minify');
+  const script = at.bundle('app.js', '--bundle');
   const size = gzipSync(script).length;
   t.diagnostic(`${size} bytes`);
   assert.ok(size <= 100_000, `${size} bytes`);

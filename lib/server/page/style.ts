@@ -56,7 +56,13 @@ export function baseStyle(basemap: string | undefined): StyleSpecification {
     ],
   };
   if (basemap === undefined) return style;
-  style.sources.basemap = { type: 'raster', tiles: [basemap], tileSize: 256, maxzoom: 19 };
+  style.sources.basemap = {
+    type: 'raster',
+    tiles: [basemap],
+    tileSize: 256,
+    maxzoom: 19,
+    attribution: new URL(basemap).hostname,
+  };
   style.layers.push({ id: 'basemap', type: 'raster', source: 'basemap' });
   return style;
 }
