@@ -2,13 +2,16 @@
 // or notice a dropped request. Work that is told to stop and does not, such as one long call of GEOS, loses its thread.
 import { errorOf, type Failure, type Task } from '../engine/task.js';
 import { ThreadExecutor } from '../engine/threads.js';
+import { area } from '../geometry/box.js';
 import { code } from '../modules.js';
+import { worldBox } from '../tiles/grid.js';
 import { type Asking, answer, type Question } from './answers.js';
 import type { Snapshot } from './layer.js';
 import { Refusal } from './refusal.js';
 
 const ANSWER = code(new URL('./answers.js', import.meta.url), answer);
 const MOST_WAITING = 256;
+const [WARMING_MILLISECONDS, WARMING_ZOOM] = [2000, 14];
 const PATIENCE_MILLISECONDS = 1000;
 
 class Lane {
@@ -22,7 +25,7 @@ export class Pool {
   private readonly idle: Lane[];
   private readonly waiting = new Set<(lane: Lane) => void>();
 
-  constructor(readonly size: number) {
+  constructor(private readonly size: number) {
     this.idle = Array.from({ length: size }, () => new Lane());
     this.lanes = new Set(this.idle);
   }
@@ -89,6 +92,23 @@ export class Pool {
     }
     signal.throwIfAborted();
     if (failure) throw errorOf(failure);
+  }
+
+  /** Each thread zooms in on the layers once, so that the first visitor waits neither for R-trees nor for the compiler. */
+  async warm(snapshots: readonly Snapshot[]): Promise<void> {
+    const end = performance.now() + WARMING_MILLISECONDS;
+    const zoomIn = async (): Promise<void> => {
+      for (const snapshot of snapshots) {
+        const boxes = snapshot.table.splits.flatMap(({ mbr }) => (mbr ? [worldBox(mbr)] : []));
+        const [left, top, right, bottom] = boxes.sort((a, b) => area(a) - area(b))[0] ?? [0, 0, 0, 0];
+        for (let z = 0; z <= WARMING_ZOOM && performance.now() < end; z++) {
+          const [x, y] = [left + right, top + bottom].map((twice) => Math.floor(twice * 2 ** (z - 1)));
+          const question: Question = { about: 'tile', tile: { z, x, y }, conditions: [] };
+          await this.ask(snapshot, question, AbortSignal.timeout(WARMING_MILLISECONDS), () => undefined);
+        }
+      }
+    };
+    await Promise.allSettled(Array.from({ length: this.size }, zoomIn));
   }
 
   async close(): Promise<void> {

@@ -13,7 +13,6 @@ import { layerNameOf } from '../operations/lon-lat.js';
 import { checkReadOptions, refuseUnknown, SOURCE_OPTIONS } from '../operations/options.js';
 import type { SourceLike, SourceOptions } from '../operations/source.js';
 import { freeName } from '../table/schema.js';
-import { WORLD } from '../tiles/grid.js';
 import { Layer } from './layer.js';
 import { Pool } from './pool.js';
 import { admit, Refusal } from './refusal.js';
@@ -43,7 +42,6 @@ export type Layers = string | readonly string[] | Readonly<Record<string, Source
 
 /** Each thread keeps its own copy of the R-trees that it has read. */
 const MOST_THREADS = 4;
-const WARMING_MILLISECONDS = 3000;
 const ASSET_TYPES: Record<string, string> = {
   'map.js': 'text/javascript',
   'worker.js': 'text/javascript',
@@ -103,13 +101,8 @@ class MapServer implements Server {
       reading,
       warnerOf(reading),
     );
-    // Each thread makes a first tile now, so that the first visitor need not wait for it to start.
-    for (const layer of this.layers.values()) {
-      const [snapshot, question] = [await layer.newest(), { about: 'tile' as const, tile: WORLD, conditions: [] }];
-      const warm = (): Promise<void> =>
-        this.pool.ask(snapshot, question, AbortSignal.timeout(WARMING_MILLISECONDS), () => undefined);
-      await Promise.allSettled(Array.from({ length: this.pool.size }, warm));
-    }
+    const snapshots = await Promise.all(Array.from(this.layers.values(), (layer) => layer.newest()));
+    await this.pool.warm(snapshots);
     await once(this.http.listen(port, address), 'listening').catch(({ code, message }) => {
       const reason = code === 'EADDRINUSE' ? 'it is in use. Choose another with --port' : message;
       throw new GeoshardError('io', `Cannot listen on port ${port} of ${address}: ${reason}.`, code);

@@ -28,7 +28,7 @@ export interface Tileset {
 }
 
 /** More than this is too much for a tile. */
-export const [MOST_ROWS, MOST_BYTES] = [20_000, 500_000];
+export const [MOST_ROWS, MOST_BYTES] = [10_000, 500_000];
 /** Nor is a tile made of rows that take more than this as they are stored. */
 const MOST_READ_BYTES = 128 * MB;
 /** In units, of which a pixel has 8. The last zoom is also shown enlarged, so it keeps more. */

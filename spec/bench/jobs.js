@@ -157,7 +157,10 @@ export function jobsOf(data, tenfold, work, root) {
       measure(['sh', '-c', 'head -n 500001 "$1" > "$2"', 'sh', csv('tweets'), few]);
       return [
         ours(geoshard('tiles', few, '-o', at('ours.pmtiles'), '--max-zoom', '12'), writing('ours.pmtiles')),
-        { ...peer('GDAL', 'gdal_tiles', few, at('gdal.pmtiles')), ...writing('gdal.pmtiles') },
+        {
+          ...peer('GDAL', 'gdal_tiles', few, at('gdal.pmtiles')),
+          size: () => existsSync(at('gdal.pmtiles')) && sizeOf(at('gdal.pmtiles')),
+        },
       ];
     },
     'Map: all tweets to zoom 12': () => [

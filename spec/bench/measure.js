@@ -62,9 +62,18 @@ export const RESULT_HEAD = tableHead(['Job', 'Run by', 'Time', 'Ratio', 'Peak me
 
 /** A ratio is a time over that of the first contender. */
 export function resultRows(job, results) {
-  return results.map(({ name, seconds, peak, rowsOut, size, runs }, i) => {
+  return results.map(({ name, seconds, peak, rowsOut, size, runs, unfinished }, i) => {
     const ratio = i === 0 ? '' : (seconds / results[0].seconds).toFixed(2);
     const rows = rowsOut ? rowsOut.toLocaleString('en-US') : '';
-    return tableRow([i === 0 ? job : '', name, duration(seconds), ratio, megabytes(peak), rows, megabytes(size), runs]);
+    return tableRow([
+      i === 0 ? job : '',
+      unfinished ? `${name}, stopped unfinished` : name,
+      duration(seconds),
+      ratio,
+      megabytes(peak),
+      rows,
+      megabytes(size),
+      runs,
+    ]);
   });
 }

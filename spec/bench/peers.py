@@ -1,9 +1,11 @@
 """The contenders that run from Python: `peers.py NAME ARGUMENTS...` prints a line of JSON."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -59,6 +61,14 @@ def gdal_index(source, target):
 
 def gdal_tiles(source, target):
     from osgeo import gdal
+
+    def give_up():
+        print(json.dumps({"unfinished": True}), flush=True)
+        os._exit(0)
+
+    timer = threading.Timer(300, give_up)
+    timer.daemon = True
+    timer.start()
 
     gdal.UseExceptions()
     options = ["GEOM_POSSIBLE_NAMES=*wkt", "KEEP_GEOM_COLUMNS=NO", "AUTODETECT_TYPE=YES"]
