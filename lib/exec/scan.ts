@@ -10,6 +10,7 @@ import { columnsIn, type Expr, type Summary } from '../expr/expr.js';
 import { ready } from '../expr/functions.js';
 import { prunerOf, windowsOf } from '../expr/prune.js';
 import { readSplit, reports } from '../formats/read-split.js';
+import { loadFormat } from '../formats/registry.js';
 import {
   type NumberedSplit,
   type Reading,
@@ -102,6 +103,23 @@ export async function pruned(table: Table, filter: Expr): Promise<Table> {
   return { ...table, splits: table.splits.filter(matters), replicas: table.replicas.filter(matters) };
 }
 
+/** The table's splits, or fewer if its format can look closer than their MBRs tell. */
+function narrowed(
+  run: Run,
+  { splits, reading, surveyed }: Table,
+  filter: Expr,
+): Promise<NumberedSplit[]> | NumberedSplit[] {
+  const windows = !surveyed && splits[0]?.mbr ? windowsOf(filter) : undefined;
+  if (!windows) return splits;
+  // Bad rows are met again when the splits are read.
+  const context = { bytesRead: 0, lines: 0, reject() {}, warn() {}, breathe: () => run.breathe() };
+  return loadFormat(reading.format).then(async ({ narrow }) => {
+    const kept = (await narrow?.(splits, windows, reading.settings, context)) ?? splits;
+    run.stats.bytesRead += context.bytesRead;
+    return kept;
+  });
+}
+
 /** The scan's table, surveyed if its rows' numbers are wanted. A filter on place is served from the cells that it reaches. */
 async function tableToScan(run: Run, scan: Scan): Promise<Table> {
   const { filter, columns } = scan;
@@ -129,7 +147,7 @@ export async function scanPipeline(run: Run, scan: Scan, given?: Table): Promise
   return {
     name: 'reading',
     table,
-    splits: (filter ? await pruned(table, filter) : table).splits,
+    splits: filter ? await narrowed(run, await pruned(table, filter), filter) : table.splits,
     steps: [step(import.meta.url, scanSplit, params)],
     read: scan.auxiliary ? undefined : new Set(),
     weigh,

@@ -7,7 +7,8 @@ import { readChunks, readRange, storageOf } from '../storage/files.js';
 import { absolute, child, shown } from '../storage/paths.js';
 import type { Status } from '../storage/storage.js';
 import { decoderFor } from './decoder.js';
-import type { InputFile, PlanContext } from './input-format.js';
+import type { InputFile, PlanContext, ReadOptions } from './input-format.js';
+import { isMaster } from './registry.js';
 
 const STANDARD_INPUT = '-';
 
@@ -21,7 +22,7 @@ function inNaturalOrder<T>(items: T[], nameOf: (item: T) => string): T[] {
 }
 
 /** As Hadoop does, this passes over names that begin with `_` or `.`, such as `_SUCCESS`. */
-async function filesIn(folder: string, depth = 0): Promise<InputFile[]> {
+async function filesIn(folder: string, options: ReadOptions, depth = 0): Promise<InputFile[]> {
   const entries = await storageOf(folder).list(folder);
   if (depth > 0 && entries.some(({ name }) => name === '_versions')) {
     throw new GeoshardError(
@@ -30,10 +31,11 @@ async function filesIn(folder: string, depth = 0): Promise<InputFile[]> {
     );
   }
   const files: InputFile[][] = [];
-  for (const { name, size, folder: nested } of inNaturalOrder(entries, (entry) => entry.name)) {
+  const master = entries.find(({ name }) => isMaster(name, options));
+  for (const { name, size, folder: nested } of master ? [master] : inNaturalOrder(entries, (entry) => entry.name)) {
     const path = child(folder, name);
-    if (/^[._]/.test(name)) continue;
-    files.push(nested ? await filesIn(path, depth + 1) : [{ path: absolute(path), label: shown(path), size }]);
+    if (!master && /^[._]/.test(name)) continue;
+    files.push(nested ? await filesIn(path, options, depth + 1) : [{ path: absolute(path), label: shown(path), size }]);
   }
   return files.flat();
 }
@@ -49,7 +51,11 @@ async function expand(input: string, context: PlanContext): Promise<InputFile[]>
   if (input === STANDARD_INPUT) return [await context.spool('standard input', host.standardInput())];
   const found = await storageOf(input).stat(input);
   if (found?.folder) {
-    const files = await filesIn(input, (await storageOf(input).stat(child(input, '_versions'))) ? 1 : 0);
+    const files = await filesIn(
+      input,
+      context.options,
+      (await storageOf(input).stat(child(input, '_versions'))) ? 1 : 0,
+    );
     if (files.length > 0) return files;
     const fault = /^https?:/i.test(input)
       ? 'is not a dataset, and HTTP cannot list its files'

@@ -13,6 +13,8 @@ export interface ReadOptions {
   geometryColumn?: string;
   xy?: [x: string, y: string];
   boxColumns?: [xmin: string, ymin: string, xmax: string, ymax: string];
+  /** What the lines of a SpatialHadoop index hold: `point`, `rect`, `wkt`, `osm` or `osm_point`. */
+  shape?: string;
   delimiter?: string;
   /** False if the first line is data. */
   header?: boolean;
@@ -156,4 +158,11 @@ export interface BatchFormat<S extends Split = Split, Settings = unknown> {
   read(split: S, request: ReadRequest<Settings>, context: ReadContext): AsyncIterable<Batch>;
   /** Small splits, spread through this one, that hold about a `share` of it. Without this, sampling reads it all. */
   probes?(split: S, share: number): S[];
+  /** Where splits' MBRs are loose: of those that meet the windows, the ones that may really have a row that does. */
+  narrow?(
+    splits: S[],
+    windows: Box[],
+    settings: Settings,
+    context: ReadContext & Pick<PlanContext, 'breathe'>,
+  ): Promise<S[]>;
 }

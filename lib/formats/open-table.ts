@@ -15,7 +15,15 @@ import { planDataset } from './dataset.js';
 import type { Features } from './features.js';
 import type { SniffedFile } from './input-files.js';
 import type { InputFile, Plan, PlanContext, ReadOptions, Split } from './input-format.js';
-import { DATASET, FEATURES, type FormatEntry, formatChooser, loadFormat, withoutCompanions } from './registry.js';
+import {
+  DATASET,
+  FEATURES,
+  type FormatEntry,
+  formatChooser,
+  isMaster,
+  loadFormat,
+  withoutCompanions,
+} from './registry.js';
 import { inCrs, type NumberedSplit, type Table, unplaced } from './table.js';
 
 /** What opening a source needs from whoever will close it. */
@@ -190,7 +198,8 @@ export async function locate(input: Input, options: ReadOptions, opener: Opener)
     if (manifest) return { path: given[0], manifest };
     const [found, paths] = await (await import('./input-files.js')).findFiles(given, planContextOf(options, opener));
     const files = withoutCompanions(found).filter(({ size }) => size > 0);
-    const name = files.length === 1 ? files[0].label : given.map(shown).join(', ');
+    const name =
+      files.length === 1 && !isMaster(nameOf(files[0].label), options) ? files[0].label : given.map(shown).join(', ');
     if (files.length === 0) throw new GeoshardError('input', `${name} is empty.`);
     return { name, files, paths };
   }

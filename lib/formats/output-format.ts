@@ -39,6 +39,7 @@ const OUTPUTS = {
   tsv: { module: './text/writer.js', extensions: ['.tsv', '.tab'] },
   fgb: { module: './flatgeobuf/writer.js', extensions: ['.fgb'] },
   parquet: { module: './parquet/writer.js', extensions: ['.parquet', '.geoparquet', '.pq'] },
+  arrow: { module: './arrow.js', extensions: ['.arrow', '.feather'] },
   geojson: { module: './json/writer.js', extensions: ['.geojson', '.json'] },
   geojsonl: { module: './json/writer.js', extensions: ['.geojsonl', '.geojsons', '.jsonl', '.ndjson'] },
 };

@@ -50,9 +50,21 @@ const GEOJSON: FormatEntry = {
 /** Rows that were given as objects. */
 export const FEATURES: FormatEntry = { name: GEOJSON.name, code: own('./features.js'), extensions: [] };
 
+export const SPATIAL_HADOOP: FormatEntry = {
+  name: 'spatialhadoop',
+  code: own('./spatialhadoop/reader.js'),
+  extensions: [],
+  findsGeometry: true,
+};
+
+/** Whether a file of this name is the master of a SpatialHadoop index, and stands for all its blocks. */
+export const isMaster = (name: string, { inputFormat = SPATIAL_HADOOP.name }: ReadOptions): boolean =>
+  inputFormat === SPATIAL_HADOOP.name && /^_master\.[\w+*-]+$/.test(name);
+
 const BUILT_IN: FormatEntry[] = [
   DELIMITED,
   GEOJSON,
+  SPATIAL_HADOOP,
   { name: 'esrijson', code: GEOJSON.code, extensions: ['.json', '.jsonl', '.ndjson'], sniff: isEsriJson },
   { name: 'flatgeobuf', code: own('./flatgeobuf/reader.js'), extensions: ['.fgb'], sniff: startsWith('fgb\x03') },
   {
@@ -106,6 +118,7 @@ export async function formatChooser(options: ReadOptions): Promise<(label: strin
   const known = await knownFormats(options);
   const given = options.inputFormat === undefined ? undefined : formatNamed(options.inputFormat, known);
   return (label, head) => {
+    if (isMaster(nameOf(label), options)) return SPATIAL_HADOOP;
     const named = known.filter(({ extensions }) => extensions.includes(extensionOf(label)));
     const claims = ({ sniff, code }: FormatEntry): boolean | undefined =>
       code.foreign ? named.length > 0 : sniff?.(head);

@@ -28,7 +28,7 @@ export const RUN_OPTIONS: readonly (keyof RunOptions)[] = [
   'broadcastBytes',
 ];
 
-const TEXT = ['csv'];
+const TEXT = ['csv', 'spatialhadoop'];
 const FILES = ['csv', 'geojson', 'esrijson', 'shapefile', 'flatgeobuf', 'parquet'];
 
 /** The built-in formats that heed each reading option, if not all do. A plugin's format is given them all. */
@@ -37,9 +37,10 @@ const FORMATS_OF: Record<keyof ReadOptions, string[] | undefined> = {
   header: TEXT,
   noHeader: TEXT,
   nullValues: TEXT,
-  dateFormat: TEXT,
+  dateFormat: ['csv'],
+  shape: ['spatialhadoop'],
   encoding: ['csv', 'geojson', 'esrijson', 'shapefile'],
-  inputFormat: FILES,
+  inputFormat: [...FILES, 'spatialhadoop'],
   splitSize: FILES,
   asOf: ['a dataset'],
   geometryColumn: undefined,

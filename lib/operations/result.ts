@@ -1,3 +1,4 @@
+import { ByteWriter } from '../bytes.js';
 import { type RunOptions, type Stats, warnerOf } from '../engine/options.js';
 import { Run } from '../engine/run.js';
 import { batchOf, type Piece, type Sink } from '../engine/sink.js';
@@ -90,8 +91,25 @@ export class Result implements AsyncIterable<Feature> {
   }
 
   /** Writes a file, which appears whole or not at all, or to a stream, which is left open. */
-  async writeTo(target: string | Writable, options: WriteOptions = {}): Promise<void> {
-    const path = typeof target === 'string' ? target : undefined;
+  writeTo(target: string | Writable, options: WriteOptions = {}): Promise<void> {
+    if (typeof target !== 'string') return this.write(options, undefined, (chunks) => writeToStream(target, chunks));
+    return this.write(options, target, (chunks) => storageOf(target).replace(target, chunks));
+  }
+
+  /** All the rows as an Arrow IPC file in memory, with geometries as GeoArrow's WKB type. */
+  async arrow(): Promise<Uint8Array> {
+    const out = new ByteWriter();
+    await this.write({ format: 'arrow' }, undefined, async (chunks) => {
+      for await (const chunk of chunks) out.append(chunk);
+    });
+    return out.drain();
+  }
+
+  private async write(
+    options: WriteOptions,
+    path: string | undefined,
+    take: (chunks: AsyncIterable<Uint8Array>) => Promise<void>,
+  ): Promise<void> {
     const name = outputNameOf(options.format, path);
     const warn = warnerOf(this.options);
     checkKnown(options, ['format', 'escapeFormulas'], warn);
@@ -111,8 +129,7 @@ export class Result implements AsyncIterable<Feature> {
           yield piece as Encoded;
         }
       }
-      const chunks = breathing(format.assemble(await started(counted()), sink, run), run.signal);
-      await (typeof target === 'string' ? storageOf(target).replace(target, chunks) : writeToStream(target, chunks));
+      await take(breathing(format.assemble(await started(counted()), sink, run), run.signal));
     });
   }
 
