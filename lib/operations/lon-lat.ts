@@ -24,6 +24,8 @@ import { typed, type View, viewOfTable } from './view.js';
 
 /** Published boundaries often overhang by a rounding error. */
 const GLOBE: Box = [-180.01, -90.01, 180.01, 90.01];
+/** Shapes that run on past 180°, and rows with their axes swapped, are worth seeing too. */
+const PERHAPS_DEGREES: Box = [-540, -180, 540, 180];
 
 /** The last segment of a source's path, without its extension; for a glob, its folder. */
 export function layerNameOf(path: string): string {
@@ -72,11 +74,12 @@ export async function blocksOf(run: Run, view: View, scratch: () => Promise<Scra
   const table = isIndexed ? plan.table : await copied(run, view, await scratch());
   const extent = knownExtent(table);
   if (!extent || holds(GLOBE, extent)) return table;
-  const remedy = runsTo360(extent) ? 'Give --wrap-longitudes.' : 'Name its CRS with --crs.';
-  throw new GeoshardError(
-    'input',
-    `${name} has no place on a map, since its extent, ${extent}, is not lon/lat. ${remedy}`,
-  );
+  const finding = `The extent of ${name}, ${extent}, goes beyond lon/lat`;
+  if (!table.crs && !holds(PERHAPS_DEGREES, extent))
+    throw new GeoshardError('input', `${finding}, so it has no place on a map. Name its CRS with --crs.`);
+  const remedy = runsTo360(extent) ? ' Give --wrap-longitudes to move it into place.' : '';
+  run.warn(`${finding}. What lies beyond is drawn on the map's edge.${remedy}`);
+  return table;
 }
 
 /** Around the rows, and within the globe. */

@@ -143,7 +143,11 @@ class MapServer implements Server {
     // The status waits for the first chunk, since until then it may yet be an error's.
     let body: Writable | undefined;
     try {
-      const reply = await this.reply(request);
+      // It may have to wait for a new copy of a layer.
+      const reply = await Promise.race([
+        this.reply(request),
+        once(signal, 'abort').then(() => Promise.reject(signal.reason)),
+      ]);
       const write = async (chunk: Uint8Array): Promise<void> => {
         if (chunk.length === 0) return;
         body ??= begin(request, response, reply);
@@ -218,6 +222,8 @@ export async function startServer(layers: Layers, options: ServeOptions): Promis
     throw new GeoshardError('usage', `The timeout is above 0 and at most 86400 seconds, not ${timeout}.`);
   const sources = namedSources(layers);
   if (sources.length === 0) throw new GeoshardError('usage', 'There is no source to serve.');
+  if (sources.length > 1 && options.rejects !== undefined)
+    throw new GeoshardError('usage', '--rejects takes the bad rows of one source, so serve that alone.');
   const server = new MapServer(options);
   try {
     await server.start(sources);

@@ -18,7 +18,7 @@ const clamped = (value: number): number => Math.max(0, Math.min(1 - 2 ** -50, va
 
 export const worldX = (longitude: number): number => clamped(longitude / 360 + 0.5);
 export const worldY = (latitude: number): number =>
-  clamped(0.5 - Math.atanh(Math.sin(latitude * (Math.PI / 180))) / (2 * Math.PI));
+  clamped(0.5 - Math.atanh(Math.sin(Math.max(-90, Math.min(90, latitude)) * (Math.PI / 180))) / (2 * Math.PI));
 
 export function worldBox([west, south, east, north]: Box): Box {
   return [worldX(west), worldY(north), worldX(east), worldY(south)];
@@ -30,15 +30,17 @@ export function boxOfTile({ z, x, y }: Tile, margin = 0): Box {
   return [(x - by) * size, (y - by) * size, (x + 1 + by) * size, (y + 1 + by) * size];
 }
 
+const FAR = Number.MAX_VALUE;
+
 /** In lon/lat, a box that every row of the tile meets. */
 export function windowOf(tile: Tile): Box {
   const [left, top, right, bottom] = boxOfTile(tile, BUFFER);
   const latitude = (y: number): number => Math.atan(Math.sinh(Math.PI * (1 - 2 * y))) * (180 / Math.PI);
   return [
-    left < 0 ? -360 : left * 360 - 180,
-    bottom > 1 ? -360 : latitude(bottom),
-    right > 1 ? 360 : right * 360 - 180,
-    top < 0 ? 360 : latitude(top),
+    left < 0 ? -FAR : left * 360 - 180,
+    bottom > 1 ? -FAR : latitude(bottom),
+    right > 1 ? FAR : right * 360 - 180,
+    top < 0 ? FAR : latitude(top),
   ];
 }
 

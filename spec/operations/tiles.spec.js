@@ -193,7 +193,6 @@ test('the greatest zoom holds all rows, with a warning if they are too many; and
   assert.equal((await tilesAt(at('a.pmtiles'), 3))[0].features.length, 45_000);
   for (const [message, ...args] of [
     [/--crs/, 'metres.csv'],
-    [/--wrap-longitudes/, 'east.csv'],
     [/no tiles/, 'heap.csv', '--where', '_row < 0'],
     [/at most 24/, 'heap.csv', '--max-zoom', '25'],
     [/from 5 up/, 'heap.csv', '--min-zoom', '5', '--max-zoom', '4'],
@@ -202,5 +201,11 @@ test('the greatest zoom holds all rows, with a warning if they are too many; and
     assert.match(at.run('tiles', ...args, '-o', 'b.pmtiles').stderr, message);
     assert.ok(!existsSync(at('b.pmtiles')));
   }
-  assert.equal(at.run('tiles', 'east.csv', '--wrap-longitudes', '-o', 'b.pmtiles').status, 0);
+  const eastmost = async (...flags) => {
+    const { stderr } = at.run('tiles', 'east.csv', '-o', 'b.pmtiles', '--max-zoom', '0', ...flags);
+    const [{ features }] = await tilesAt(at('b.pmtiles'), 0);
+    return [/--wrap-longitudes/.test(stderr), features.find(({ id }) => id === 0).paths[0][0][0]];
+  };
+  assert.deepEqual(await eastmost(), [true, 4095]);
+  assert.deepEqual(await eastmost('--wrap-longitudes'), [false, Math.round((170 / 360) * 4096)]);
 });

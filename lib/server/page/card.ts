@@ -130,12 +130,13 @@ export class Card {
   }
 
   private async load(column: string, signal: AbortSignal): Promise<void> {
-    const where = this.setting('where');
+    const [where, box] = [this.setting('where'), this.viewBox()];
     try {
       // The map goes on showing the filter before, unless the server accepts this one.
       await this.countRows(where, signal);
       this.where = where;
       this.showMistake(undefined);
+      if (this.viewBox() !== box) this.recount();
     } catch (error) {
       if (!(error instanceof Mistake)) throw error;
       this.showMistake(error.message);
