@@ -7,7 +7,7 @@ import { BINARY, fixture, ROOT, sandbox } from './sandbox.js';
 
 /** A server would run for ever. So it takes a free port, and is stopped once it has answered. */
 const withBriefServers = (script) =>
-  script.replace(/^geoshard serve [^#\n]*/gm, (command) => {
+  script.replace(/^geoshard serve (?!--help)[^#\n]*/gm, (command) => {
     const started = `coproc { exec ${command.replace(/--port \d+/, '')} --port 0; }; read -r url <&"$COPROC"`;
     return `${started}; node -e "fetch('$url').then((it) => process.exit(+!it.ok))"; kill $!; wait $! `;
   });
