@@ -12,10 +12,10 @@ import { type Box, holds } from '../geometry/box.js';
 import { LON_LAT, runsTo360, sameCrs } from '../geometry/crs.js';
 import { MB } from '../limits.js';
 import { str } from '../partition/str.js';
-import { fieldsOf, isFiltered } from '../plan/plan.js';
+import { isFiltered } from '../plan/plan.js';
 import { nameOf, parentOf } from '../storage/paths.js';
 import type { Scratch } from '../storage/scratch.js';
-import { hasField, ROW } from '../table/schema.js';
+import { ROW } from '../table/schema.js';
 import { rowsToStore } from './index/write.js';
 import { crsOfView } from './measure.js';
 import { idle } from './options.js';
@@ -47,11 +47,9 @@ export async function lonLatRowsOf(run: Run, source: SourceLike, given: ReadOpti
 
 async function copied(run: Run, given: View, scratch: Scratch): Promise<Table> {
   // To number all of a file's rows as they are stored gives them the same numbers, with no pass to count them.
-  const isWhole = given.plan.node === 'scan' && !given.table?.dataset && !isFiltered(given.plan);
-  const keepsRows = !isWhole && hasField(fieldsOf(given.plan), ROW.name) && !given.columns.includes(ROW.name);
-  const view = keepsRows
-    ? await typed(run, given)
-    : { ...given, columns: given.columns.filter((name) => name !== ROW.name) };
+  const keepsRows = given.plan.node !== 'scan' || given.table?.dataset !== undefined || isFiltered(given.plan);
+  const rows = { ...given, columns: given.columns.filter((name) => name !== ROW.name) };
+  const view = keepsRows ? await typed(run, rows) : rows;
   const [pipeline, fields] = await rowsToStore(run, view, ...(keepsRows ? [ROW] : []));
   const partitioning = await choosePartitioning(run, pipeline, fields, str, { blockBytes: 16 * MB, blockRows: null });
   const staged: StagedBlock[] = [];

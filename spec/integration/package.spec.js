@@ -7,12 +7,18 @@ import { test } from 'node:test';
 import { fixture, packed, ROOT, sandbox } from '../support/sandbox.js';
 
 const PROGRAM = `
-import { createIndex, type Feature, open } from 'geoshard';
+import { createIndex, type Feature, open, serve } from 'geoshard';
 
 await createIndex(${JSON.stringify(fixture('cities.csv'))}, 'by-library', { blockRows: 200, threads: 2 });
 const cities = await open('by-library');
 const found: Feature[] = await cities.scan({ bbox: [-9.15, 38.7, -9.1, 38.75] }).toArray();
 console.log(found.map((city) => city.properties.name).join());
+const server = await serve({ cities }, { port: 0 });
+for (const path of ['map.js', 'worker.js', 'tiles/cities/0/0/0.mvt']) {
+  const { status } = await fetch(server.url + path);
+  if (status !== 200) console.log(path, status);
+}
+await server.close();
 // @ts-expect-error The types are real: a box has four sides.
 cities.scan({ bbox: [1, 2] });
 `;

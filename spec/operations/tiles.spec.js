@@ -165,7 +165,7 @@ test('rows keep their numbers and places through a filter, a deletion and anothe
   const at = sandbox();
   await createIndex(fixture('cities.csv'), at('cities'), { toCrs: 'EPSG:3035', blockRows: 100 });
   await deleteRows(at('cities'), { where: '_row < 20' });
-  const options = { where: 'population > 5e5', columns: ['name'], minZoom: 5, maxZoom: 5 };
+  const options = { where: 'population > 5e5', columns: ['name', '_row'], minZoom: 5, maxZoom: 5 };
   await tiles(at('cities'), at('a.pmtiles'), { ...options, ...quietly });
   const file = openPmtiles(at('a.pmtiles'));
   assert.equal(await file.getZxy(4, 8, 5), undefined);
@@ -175,9 +175,7 @@ test('rows keep their numbers and places through a filter, a deletion and anothe
   });
   for (const { properties, geometry } of await wanted.toArray()) {
     const tile = await file.getZxy(5, ...inTiles(geometry.coordinates, 5).map(Math.floor));
-    assert.deepEqual(featuresIn(tile.data, 'cities').find(({ id }) => id === properties._row).properties, {
-      name: properties.name,
-    });
+    assert.deepEqual(featuresIn(tile.data, 'cities').find(({ id }) => id === properties._row).properties, properties);
   }
   await tiles(sql("SELECT 'x' AS a, ST_Point(1, 2) AS place"), at('one.pmtiles'), { maxZoom: 0 });
   assert.deepEqual((await tilesAt(at('one.pmtiles'), 0))[0].features[0].properties, { a: 'x' });
