@@ -8,7 +8,7 @@ export const BROADCAST_BYTES = 192 * MB;
 export const LIMITS = {
   /** One row of a text file, or one feature of any file. */
   rowBytes: 128 * MB,
-  /** Collections within collections, and the nesting of JSON values and of filters. */
+  /** Collections within collections, and the nesting of JSON values, of XML and of filters. */
   nesting: 64,
   queryBytes: MB,
   /** Expressions, joins and subqueries within each other. A chain such as `a + b + c` nests at each step. */
@@ -20,6 +20,8 @@ export const LIMITS = {
   pageBytes: 512 * MB,
   /** A manifest, a statistics file, or the header or footer of a file. */
   metadataBytes: 256 * MB,
+  /** A member of a zip, unpacked. */
+  memberBytes: 8192 * MB,
   blockBytes: 512 * MB,
   /** The packed rows that one thread holds at once, such as the broadcast side of a join. */
   residentBytes: 2047 * MB,

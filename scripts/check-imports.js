@@ -14,7 +14,7 @@ const MAY_USE_NODE = /^(cli|lib\/(server|node|host))\//;
 const NEEDS_NODE = /^lib\/(host\/)?node\//;
 /** The packages that also run in a browser. Any other, and every module of Node's, belongs behind the host. */
 const PORTABLE =
-  /^(@hpcc-js\/wasm-zstd|delaunator|flatbuffers|flatbush|geographiclib-geodesic|geojson|geos-wasm|h3-js|hyparquet(-compressors|-writer)?|libpg-query|picomatch|robust-predicates)(\/|$)/;
+  /^(@hpcc-js\/wasm-zstd|delaunator|flatbuffers|flatbush|geographiclib-geodesic|geojson|geos-wasm|h3-js|hyparquet(-compressors|-writer)?|libpg-query|picomatch|robust-predicates|saxes)(\/|$)/;
 /** A property of the same name does not count, unless it is of `globalThis`. */
 const NODE_GLOBALS = /(?<![\w$#]|(?<!\.|globalThis)\.)(Buffer|process|setImmediate|require|NodeJS)(?![\w$]|\??:)/g;
 

@@ -1,23 +1,15 @@
-// Rows that are given as objects: GeoJSON Features, or plain records. An iterable can be read only once, and a column's
-// type is known only at its end, so the values wait in a temporary file of pages, which any thread can then read.
-import { host } from '#host';
-import { asBuffer } from '../bytes.js';
+// Rows that are given as objects: GeoJSON Features, or plain records.
 import { BadValue, GeoshardError, messageOf, quoted } from '../errors.js';
 import { type Crs, crsName, sameCrs } from '../geometry/crs.js';
 import { fromEsriJson, membersOf } from '../geometry/esri-json.js';
 import { fromGeoJson } from '../geometry/geojson.js';
 import { TYPE_NAMES } from '../geometry/wkb.js';
-import { KB } from '../limits.js';
-import { readRange } from '../storage/files.js';
-import { Batch } from '../table/batch.js';
-import { Column, ColumnBuilder } from '../table/column.js';
 import { parseJson, stringifyJson } from '../table/json.js';
-import { GEOMETRY } from '../table/schema.js';
-import { columnOfValues } from '../table/values.js';
-import type { BatchFormat, InputFile, PlanContext, Split } from './input-format.js';
+import type { BatchFormat, InputFile, PlanContext } from './input-format.js';
 import { FEATURE_KEYS, NOT_A_FEATURE } from './json/feature.js';
 import { crsOfMember, noGeometryIn } from './json/plan.js';
 import { evidenceOfValue, type Origin, Properties } from './json/properties.js';
+import { type PageSplit, PageWriter, readPages } from './pages.js';
 
 /** As loose as GeoJSON's own types, so that features from any library will do. */
 export interface FeatureLike {
@@ -30,24 +22,7 @@ export interface FeatureLike {
 export type Features = Iterable<FeatureLike | object> | AsyncIterable<FeatureLike | object>;
 
 const LABEL = 'the features';
-const [PAGE_ROWS, PAGE_BYTES] = [1024, 256 * KB];
 const KNOWN_MEMBERS = /^(type|id|bbox|crs|spatialReference|properties|attributes|geometry|coordinates|geometries)$/;
-
-interface Page {
-  rows: number;
-  /** The values of each property. Those under null are the features' own ids. */
-  values: Map<string | null, unknown[]>;
-  geometries: { bytes: Uint8Array; starts: Int32Array; sizes: Int32Array };
-  /** By row: why it is bad, and the item as JSON. */
-  faults: Map<number, [reason: string, text: string]>;
-  /** The rows that are plain records. Among features those are bad. */
-  records: number[];
-}
-
-interface PageSplit extends Split {
-  /** Where each page starts, and then where the last one ends. */
-  offsets: number[];
-}
 
 /** A copy that is safe from later changes to the original. As in JSON, what has no value there is null. */
 function copyOfValue(value: unknown): unknown {
@@ -61,7 +36,7 @@ function copyOfValue(value: unknown): unknown {
 class Survey {
   readonly ofFeatures = new Properties();
   readonly ofRecords = new Properties();
-  readonly pages: { rows: number; bytes: number }[] = [];
+  readonly pages = new PageWriter();
   readonly warnings = new Set<string>();
   crs: Crs | null = null;
   /** The properties that have repeated the `id` of every feature so far. */
@@ -69,13 +44,6 @@ class Survey {
   private count = 0;
   private records = 0;
   private foreign: string | undefined;
-  private page = Survey.newPage();
-  private geometries = new ColumnBuilder(GEOMETRY, PAGE_ROWS);
-  private valueBytes = 0;
-
-  private static newPage(): Omit<Page, 'geometries'> {
-    return { rows: 0, values: new Map(), faults: new Map(), records: [] };
-  }
 
   /** Whether the items were all plain records. */
   get plain(): boolean {
@@ -87,11 +55,10 @@ class Survey {
       const { features } = membersOf(item);
       for (const one of Array.isArray(features) && this.isCollection(item) ? features : [item]) {
         this.add(one);
-        if (this.page.rows === PAGE_ROWS || this.valueBytes + this.geometries.out.length > PAGE_BYTES)
-          yield this.drain();
+        if (this.pages.full) yield* this.pages.drain();
       }
     }
-    if (this.page.rows > 0) yield this.drain();
+    yield* this.pages.drain();
   }
 
   private isCollection(item: object): boolean {
@@ -111,15 +78,14 @@ class Survey {
       if (error instanceof GeoshardError && !(error instanceof BadValue)) throw error;
       throw new GeoshardError('input', `Item ${this.count} of ${LABEL} is not a GeoJSON Feature: ${messageOf(error)}.`);
     }
-    this.page.rows++;
+    this.pages.endRow(this.count);
   }
 
   private addRow(item: Record<string, unknown>): void {
     const keys = Object.keys(item);
     if (item.type !== 'Feature' && !keys.some((key) => FEATURE_KEYS.test(key))) {
       this.records++;
-      this.page.records.push(this.page.rows);
-      this.geometries.endNull();
+      this.pages.markRecord();
       for (const key of keys) this.addValue(this.ofRecords, key, item[key]);
       return;
     }
@@ -136,8 +102,7 @@ class Survey {
       this.addGeometry(geometry);
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
-      this.geometries.endNull();
-      this.page.faults.set(this.page.rows, [error.message, stringifyJson(item)]);
+      this.pages.refuse(error.message, stringifyJson(item));
     }
     const entries = Array.isArray(properties) ? [] : Object.entries(membersOf(properties));
     if (item.id !== undefined && item.id !== null) this.addId(item.id, entries);
@@ -152,7 +117,7 @@ class Survey {
   }
 
   private addGeometry(geometry: unknown): void {
-    const { geometries } = this;
+    const { geometries } = this.pages;
     if (
       geometry === undefined ||
       geometry === null ||
@@ -184,11 +149,7 @@ class Survey {
   private addValue(properties: Properties, key: string | null, given: unknown): void {
     const value = copyOfValue(given);
     properties.observe(key, evidenceOfValue(value));
-    const { values, rows } = this.page;
-    const column = values.get(key) ?? [];
-    values.set(key, column);
-    column[rows] = value;
-    this.valueBytes += typeof value === 'string' || value instanceof Uint8Array ? value.length : 8;
+    this.pages.set(key, value);
   }
 
   /** Returns whether the object names a CRS. */
@@ -203,18 +164,6 @@ class Survey {
     }
     this.crs ??= crs ?? null;
     return true;
-  }
-
-  private drain(): Uint8Array {
-    const { rows } = this.page;
-    const { starts, sizes } = this.geometries.finish();
-    const geometries = { bytes: this.geometries.out.written(), starts, sizes };
-    const encoded = host.serialize({ ...this.page, geometries } satisfies Page);
-    this.pages.push({ rows, bytes: encoded.length });
-    this.page = Survey.newPage();
-    this.geometries = new ColumnBuilder(GEOMETRY, PAGE_ROWS);
-    this.valueBytes = 0;
-    return encoded;
   }
 }
 
@@ -239,21 +188,9 @@ const objects: BatchFormat<PageSplit, { origins: Origin[]; plain: boolean }> = {
   unit: 'number',
 
   async plan([file], { options, splitBytes, warn }) {
-    const { survey, path, label } = file as SpooledFile;
+    const { survey, label } = file as SpooledFile;
     const { plain, crs } = survey;
     for (const warning of survey.warnings) warn(warning);
-    const splits: Required<Pick<PageSplit, 'file' | 'label' | 'bytes' | 'rows' | 'line' | 'offsets'>>[] = [];
-    let [offset, line] = [0, 1];
-    for (const { rows, bytes } of survey.pages) {
-      if ((splits.at(-1)?.bytes ?? splitBytes) >= splitBytes)
-        splits.push({ file: path, label, bytes: 0, rows: 0, line, offsets: [offset] });
-      const split = splits[splits.length - 1];
-      split.bytes += bytes;
-      split.rows += rows;
-      offset += bytes;
-      line += rows;
-      split.offsets.push(offset);
-    }
     const [fields, origins] = (plain ? survey.ofRecords : survey.ofFeatures).columns(
       options.types,
       survey.copiesOfId?.at(-1),
@@ -261,34 +198,15 @@ const objects: BatchFormat<PageSplit, { origins: Origin[]; plain: boolean }> = {
     return {
       fields,
       crs,
-      splits,
+      splits: survey.pages.splits(file, splitBytes),
       settings: { origins, plain },
       noGeometry: plain ? noGeometryIn(label, fields) : undefined,
     };
   },
 
-  async *read({ file, offsets }, { fields, settings: { origins, plain } }, context) {
-    for (let i = 1; i < offsets.length; i++) {
-      const encoded = await readRange(file, offsets[i - 1], offsets[i]);
-      const { rows, values, geometries, faults, records } = host.deserialize<Page>(encoded);
-      const reject = (row: number, reason: string): void => {
-        const given = [...values]
-          .filter(([, column]) => row in column)
-          .map(([key, column]) => [key ?? 'id', column[row]]);
-        if (!faults.has(row)) faults.set(row, [reason, stringifyJson(Object.fromEntries(given))]);
-      };
-      if (!plain) for (const row of records) reject(row, NOT_A_FEATURE);
-      const columns = fields.map((field, at) => {
-        const cells = values.get(origins[at].key) ?? [];
-        cells.length = rows;
-        return columnOfValues(field, cells, reject);
-      });
-      columns.push(new Column(GEOMETRY, asBuffer(geometries.bytes), geometries.starts, geometries.sizes));
-      for (const [row, fault] of [...faults].sort((a, b) => a[0] - b[0])) context.reject(context.lines + row, ...fault);
-      context.lines += rows;
-      context.bytesRead += encoded.length;
-      yield Batch.of(rows, [...fields, GEOMETRY], columns).filter((row) => !faults.has(row));
-    }
+  read(split, { fields, settings: { origins, plain } }, context) {
+    const keys = origins.map(({ key }) => key);
+    return readPages(split, fields, keys, context, plain ? undefined : NOT_A_FEATURE);
   },
 };
 

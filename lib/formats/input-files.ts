@@ -2,15 +2,25 @@
 import { host } from '#host';
 import { type Bytes, NO_BYTES, utf8 } from '../bytes.js';
 import { GeoshardError, messageOf } from '../errors.js';
+import { formatBytes } from '../limits.js';
 import { mapAtOnce } from '../storage/at-once.js';
 import { readChunks, readRange, storageOf } from '../storage/files.js';
 import { absolute, child, shown } from '../storage/paths.js';
 import type { Status } from '../storage/storage.js';
-import { decoderFor } from './decoder.js';
+import { type Decoder, decoderFor } from './decoder.js';
 import type { InputFile, PlanContext, ReadOptions } from './input-format.js';
 import { isMaster } from './registry.js';
 
 const STANDARD_INPUT = '-';
+
+export function damaged({ label }: InputFile, cause: string): GeoshardError {
+  return new GeoshardError('input', `${label} is damaged: ${cause}.`);
+}
+
+export function checkSize(label: string, size: number, limit: number): void {
+  if (size <= limit) return;
+  throw new GeoshardError('unsupported', `${label} has ${formatBytes(size)}; the limit is ${formatBytes(limit)}.`);
+}
 
 /** Digits compare as numbers, so that part-2 comes before part-10, and the order is the same in every locale. */
 function inNaturalOrder<T>(items: T[], nameOf: (item: T) => string): T[] {
@@ -82,7 +92,7 @@ export interface SniffedFile extends InputFile {
   head: Bytes;
 }
 
-async function sniff(file: InputFile): Promise<SniffedFile> {
+export async function sniff(file: InputFile): Promise<SniffedFile> {
   return { ...file, head: file.size > 0 ? await readRange(file.path, 0, 4096) : NO_BYTES };
 }
 
@@ -103,22 +113,31 @@ export async function findFiles(inputs: readonly string[], context: PlanContext)
 
 const MARKS = { efbbbf: 'utf-8', fffe: 'utf-16le', feff: 'utf-16be' };
 
-/** The file as UTF-8. Its byte order mark decides what it is, or else the `encoding` option. */
-export async function asUtf8(file: SniffedFile, context: PlanContext): Promise<InputFile> {
-  const marked = Object.entries(MARKS).find(([mark]) => file.head.toString('hex', 0, 3).startsWith(mark));
-  const decoder = decoderFor(marked?.[1] ?? context.options.encoding ?? 'utf-8');
-  if (decoder.encoding === 'utf-8') return file;
-  async function* decoded(): AsyncGenerator<Bytes> {
-    try {
-      for await (const chunk of readChunks(file.path)) yield utf8(decoder.decode(chunk, { stream: true }));
-      yield utf8(decoder.decode());
-    } catch (error) {
-      if (error instanceof GeoshardError) throw error;
-      throw new GeoshardError(
-        'input',
-        `${file.label} is not ${decoder.encoding} text. Name its encoding with --encoding.`,
-      );
-    }
+/** The file's byte order mark decides what it is, or else the encoding that is given. */
+function decoderOf({ head }: SniffedFile, encoding = 'utf-8'): Decoder {
+  const marked = Object.entries(MARKS).find(([mark]) => head.toString('hex', 0, 3).startsWith(mark));
+  return decoderFor(marked?.[1] ?? encoding);
+}
+
+export async function* readText(file: SniffedFile, encoding: string | undefined): AsyncGenerator<string> {
+  const decoder = decoderOf(file, encoding);
+  try {
+    for await (const chunk of readChunks(file.path)) yield decoder.decode(chunk, { stream: true });
+    yield decoder.decode();
+  } catch (error) {
+    if (error instanceof GeoshardError) throw error;
+    throw new GeoshardError(
+      'input',
+      `${file.label} is not ${decoder.encoding} text. Name its encoding with --encoding.`,
+    );
   }
-  return context.spool(file.label, decoded());
+}
+
+export async function asUtf8(file: SniffedFile, context: PlanContext): Promise<InputFile> {
+  const { encoding } = context.options;
+  if (decoderOf(file, encoding).encoding === 'utf-8') return file;
+  async function* recoded(): AsyncGenerator<Bytes> {
+    for await (const text of readText(file, encoding)) yield utf8(text);
+  }
+  return context.spool(file.label, recoded());
 }

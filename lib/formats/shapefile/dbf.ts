@@ -8,10 +8,10 @@ import type { Bytes } from '../../bytes.js';
 import { GeoshardError, plural, quoted } from '../../errors.js';
 import { KB } from '../../limits.js';
 import { readRange } from '../../storage/files.js';
+import { damaged } from '../input-files.js';
 import type { InputFile, PlanContext } from '../input-format.js';
 import { CellDecoder, type Encoding, encodingOf, notDecoded } from './encoding.js';
 import type { Layer } from './layers.js';
-import { damaged } from './shp.js';
 
 const [PREFIX_BYTES, COLUMN_BYTES, NAME_BYTES, END_OF_COLUMNS] = [32, 32, 11, 0x0d];
 const LANGUAGE_AT = 29;

@@ -1,10 +1,10 @@
 // A layer is a .shp and the files of the same name that go with it, side by side or in a zip.
 import { host } from '#host';
-import { GeoshardError, isMissing } from '../../errors.js';
-import { formatBytes, MB } from '../../limits.js';
+import { isMissing } from '../../errors.js';
+import { MB } from '../../limits.js';
 import { readRange, seemsMissing, storageOf } from '../../storage/files.js';
 import { nameOf } from '../../storage/paths.js';
-import { fileAt } from '../input-files.js';
+import { checkSize, fileAt } from '../input-files.js';
 import type { InputFile, PlanContext } from '../input-format.js';
 
 export const COMPANIONS = ['shx', 'dbf', 'prj', 'cpg'] as const;
@@ -18,11 +18,6 @@ export interface Layer extends Partial<Record<Companion, InputFile>> {
 
 /** The most that a .prj or a .cpg may hold. */
 export const NOTE_BYTES = MB;
-
-export function checkSize(label: string, size: number, limit: number): void {
-  if (size <= limit) return;
-  throw new GeoshardError('unsupported', `${label} has ${formatBytes(size)}; the limit is ${formatBytes(limit)}.`);
-}
 
 /** The text of a .prj or a .cpg; nothing if there is none. */
 export async function readNote(file: InputFile | undefined): Promise<string> {

@@ -12,6 +12,7 @@ import { GeoshardError, plural } from '../../errors.js';
 import { type Box, meets } from '../../geometry/box.js';
 import { hasBox } from '../../geometry/esri-shape.js';
 import { readRange, storageOf } from '../../storage/files.js';
+import { damaged } from '../input-files.js';
 import type { InputFile } from '../input-format.js';
 
 export const [HEADER_BYTES, RECORD_HEADER_BYTES, ENTRY_BYTES] = [100, 8, 8];
@@ -24,10 +25,6 @@ export interface ShpHeader {
   size: number;
   /** Undefined where the writer did not fill it in. */
   box: Box | undefined;
-}
-
-export function damaged({ label }: InputFile, cause: string): GeoshardError {
-  return new GeoshardError('input', `${label} is damaged: ${cause}.`);
 }
 
 /** A box as a header or a shape has it, unless it cannot be a true one. */
