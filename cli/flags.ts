@@ -16,6 +16,7 @@ export const READ_FLAGS: Flags = {
   'geometry-column': { value: 'C', help: 'the column of WKT or hex WKB, if it cannot be told' },
   xy: { value: 'X,Y', help: 'the columns of x and y' },
   'box-columns': { value: 'X1,Y1,X2,Y2', help: 'the columns of a box' },
+  layer: { value: 'NAME', help: 'one layer of a GeoPackage, a GPX file or a zip, or one folder of KML' },
   shape: { value: 'S', help: "what a SpatialHadoop index's lines hold: point, rect, wkt, osm or osm_point" },
   'input-format': { value: 'F', help: 'the format, if the name and the first bytes do not tell' },
   delimiter: { value: 'D', help: 'a character, or comma, tab, semicolon, pipe or ctrl-a' },
@@ -55,7 +56,7 @@ export const RUN_FLAGS: Flags = {
 
 export const OUTPUT_FLAGS: Flags = {
   output: { short: 'o', value: 'FILE', help: 'write here, not to standard output; the extension picks the format' },
-  format: { value: 'F', help: 'csv (default), tsv, geojson, geojsonl, fgb, parquet or arrow' },
+  format: { value: 'F', help: 'csv (default), tsv, geojson, geojsonl, fgb, gpkg, parquet or arrow' },
   'escape-formulas': { help: 'in CSV and TSV, keep text that begins with = + - or @ as text in a spreadsheet' },
   columns: { value: 'A,B', help: 'only these columns, in this order' },
   count: { help: 'print only the number of rows' },
@@ -128,6 +129,7 @@ function readOptions(args: Arguments, prefix = ''): ReadOptions {
     geometryColumn: args.text(`${prefix}geometry-column`),
     xy: args.list(`${prefix}xy`) as ReadOptions['xy'],
     boxColumns: args.list(`${prefix}box-columns`) as ReadOptions['boxColumns'],
+    layer: args.text(`${prefix}layer`),
     shape: args.text(`${prefix}shape`),
     inputFormat: args.text(`${prefix}input-format`),
     delimiter: args.text(`${prefix}delimiter`),

@@ -13,6 +13,8 @@ export interface ReadOptions {
   geometryColumn?: string;
   xy?: [x: string, y: string];
   boxColumns?: [xmin: string, ymin: string, xmax: string, ymax: string];
+  /** One layer of a GeoPackage, a GPX file or a zip of Shapefiles, or one folder of KML. */
+  layer?: string;
   /** What the lines of a SpatialHadoop index hold: `point`, `rect`, `wkt`, `osm` or `osm_point`. */
   shape?: string;
   delimiter?: string;
@@ -50,6 +52,11 @@ export interface ReadOptions {
    * @internal
    */
   everyGeometry?: boolean;
+  /**
+   * What a query calls the source. If that is the name of one of its layers, it stands for that one.
+   * @internal
+   */
+  tableName?: string;
 }
 
 export interface InputFile {

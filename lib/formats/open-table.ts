@@ -158,7 +158,13 @@ async function openFiles({ name, files: found, paths }: Files, options: ReadOpti
   const { asUtf8 } = await import('./input-files.js');
   const context = planContextOf(options, opener);
   const formatOf = await formatChooser(options);
-  const entries = found.map(({ label, head }) => formatOf(label, head));
+  const { confirmFormat } = await import('./other-kinds.js');
+  const entries: FormatEntry[] = [];
+  for (const file of found) {
+    const entry = formatOf(file.label, file.head);
+    const chosen = options.inputFormat !== undefined || entry.code.foreign;
+    entries.push(chosen ? entry : await confirmFormat(file, entry, found.length > 1));
+  }
   const odd = entries.findIndex((entry) => entry !== entries[0]);
   if (odd >= 0) {
     const mix = `${found[0].label} is ${entries[0].name} but ${found[odd].label} is ${entries[odd].name}`;

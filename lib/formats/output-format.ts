@@ -31,13 +31,14 @@ export interface OutputFormat {
   /** Adds a warning for whatever the format cannot keep. */
   encode(batch: Batch, layout: Layout, out: ByteWriter, warnings: Set<string>): void;
   /** The file's bytes. A chunk need be valid only until the next is asked for. */
-  assemble(pieces: AsyncIterable<Encoded>, layout: Layout, opener: Opener): AsyncIterable<Uint8Array>;
+  assemble(pieces: AsyncIterable<Encoded>, layout: Layout, opener: Opener, path?: string): AsyncIterable<Uint8Array>;
 }
 
 const OUTPUTS = {
   csv: { module: './text/writer.js', extensions: ['.csv', '.txt'] },
   tsv: { module: './text/writer.js', extensions: ['.tsv', '.tab'] },
   fgb: { module: './flatgeobuf/writer.js', extensions: ['.fgb'] },
+  gpkg: { module: './geopackage/writer.js', extensions: ['.gpkg'] },
   parquet: { module: './parquet/writer.js', extensions: ['.parquet', '.geoparquet', '.pq'] },
   arrow: { module: './arrow.js', extensions: ['.arrow', '.feather'] },
   geojson: { module: './json/writer.js', extensions: ['.geojson', '.json'] },

@@ -32,6 +32,7 @@ const DELIMITED: FormatEntry = {
 };
 
 const startsWith = (magic: string) => (head: Bytes) => head.toString('latin1', 0, magic.length) === magic;
+export const isZip = startsWith('PK\x03\x04');
 const isJson = (head: Bytes): boolean => /^\s*(\[\s*)?\{\s*"/.test(head.toString().replace('\x1e', ''));
 
 /** Esri's JSON and GeoJSON share their extensions, so the first key that only one of them has decides. */
@@ -61,10 +62,42 @@ export const SPATIAL_HADOOP: FormatEntry = {
 export const isMaster = (name: string, { inputFormat = SPATIAL_HADOOP.name }: ReadOptions): boolean =>
   inputFormat === SPATIAL_HADOOP.name && /^_master\.[\w+*-]+$/.test(name);
 
+/** The name of the first element, without its prefix, if the bytes begin XML in UTF-8, UTF-16 or a code page. */
+export function xmlRootOf(head: Bytes): string | undefined {
+  const text = head.toString('latin1').replace(/\0|<!--.*?-->/gs, '');
+  return /^[\s\xbb-\xff]*</.test(text) ? /<(?:[\w.-]+:)?(\w+)[\s>/]/.exec(text)?.[1] : undefined;
+}
+
+const KML: FormatEntry = {
+  name: 'kml',
+  code: own('./xml/kml.js'),
+  extensions: ['.kml', '.kmz'],
+  sniff: (head) => xmlRootOf(head) === 'kml',
+};
+
+const GEOPACKAGE: FormatEntry = {
+  name: 'geopackage',
+  code: own('./geopackage/reader.js'),
+  extensions: ['.gpkg'],
+  sniff: startsWith('SQLite format 3\0'),
+  companions: ['.gpkg-wal', '.gpkg-shm', '.gpkg-journal'],
+};
+
+const GPX: FormatEntry = {
+  name: 'gpx',
+  code: own('./xml/gpx.js'),
+  extensions: ['.gpx'],
+  sniff: (head) => xmlRootOf(head) === 'gpx',
+};
+
+/** Beside Shapefiles, these are read from a zip. */
+export const ZIPPED: FormatEntry[] = [GEOPACKAGE, KML, GPX];
+
 const BUILT_IN: FormatEntry[] = [
   DELIMITED,
   GEOJSON,
   SPATIAL_HADOOP,
+  ...ZIPPED,
   { name: 'esrijson', code: GEOJSON.code, extensions: ['.json', '.jsonl', '.ndjson'], sniff: isEsriJson },
   { name: 'flatgeobuf', code: own('./flatgeobuf/reader.js'), extensions: ['.fgb'], sniff: startsWith('fgb\x03') },
   {
@@ -78,7 +111,7 @@ const BUILT_IN: FormatEntry[] = [
     name: 'shapefile',
     code: own('./shapefile/reader.js'),
     extensions: ['.shp', '.zip'],
-    sniff: (head) => startsWith('\0\0\x27\x0a')(head) || startsWith('PK\x03\x04')(head),
+    sniff: (head) => startsWith('\0\0\x27\x0a')(head) || isZip(head),
     companions: ['.shx', '.dbf', '.prj', '.cpg', '.qix', '.sbn', '.sbx', '.qmd', '.qpj', '.shp.xml'],
   },
 ];

@@ -5,8 +5,9 @@ import { GeoshardError, messageOf, quoted } from '../errors.js';
 import type { ZipMember } from '../host/host.js';
 import { KB, LIMITS } from '../limits.js';
 import { readChunks, readRange } from '../storage/files.js';
-import { checkSize, damaged } from './input-files.js';
+import { checkSize, damaged, sniff } from './input-files.js';
 import type { InputFile, PlanContext } from './input-format.js';
+import { isZip } from './registry.js';
 
 const [STORED, DEFLATED] = [0, 8];
 const READ_AHEAD = 256 * KB;
@@ -80,6 +81,15 @@ export async function membersOf(file: InputFile): Promise<ZipMember[]> {
 export function noMember({ label }: InputFile, extension: string, members: ZipMember[]): GeoshardError {
   const names = members.slice(0, 5).map(({ name }) => quoted(name));
   const found = names.length > 0 ? `, only ${names.join(', ')}${members.length > 5 ? ' and more' : ''}` : '';
-  const rule = 'Only Shapefiles and KML are read from a zip';
+  const rule = 'Only Shapefiles, GeoPackages, KML and GPX are read from a zip';
   return new GeoshardError('input', `${label} holds no ${extension} file${found}. ${rule}.`);
+}
+
+/** The file itself, or if it is a zip, each of its members with this extension. */
+export async function* unzipped(file: InputFile, extension: string, context: PlanContext): AsyncGenerator<InputFile> {
+  if (!isZip((await sniff(file)).head)) return yield file;
+  const all = await membersOf(file);
+  const members = all.filter(({ name }) => name.toLowerCase().endsWith(extension));
+  if (members.length === 0) throw noMember(file, extension, all);
+  for (const member of members) yield extract(file, member, context);
 }

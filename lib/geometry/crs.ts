@@ -118,11 +118,15 @@ const LON_LAT_WKT =
   'GEOGCRS["WGS 84",DATUM["World Geodetic System 1984",ELLIPSOID["WGS 84",6378137,298.257223563]],CS[ellipsoidal,2],' +
   'AXIS["latitude",north],AXIS["longitude",east],ANGLEUNIT["degree",0.0174532925199433],ID["EPSG",4326]]';
 
-/** WKT 2, or undefined if PROJ does not know the system. */
-export function wktOf(crs: Crs): string | undefined {
-  if (crs.id === LON_LAT.id) return LON_LAT_WKT;
+const LON_LAT_WKT1 =
+  'GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],PRIMEM["Greenwich",0],' +
+  'UNIT["degree",0.0174532925199433],AXIS["Latitude",NORTH],AXIS["Longitude",EAST],AUTHORITY["EPSG","4326"]]';
+
+/** Undefined if PROJ does not know the system, or that version of WKT cannot describe it. */
+export function wktOf(crs: Crs, version: 1 | 2 = 2): string | undefined {
+  if (crs.id === LON_LAT.id) return version === 1 ? LON_LAT_WKT1 : LON_LAT_WKT;
   const { whole } = systemOf(crs);
-  return whole ? proj().wktOf(whole) : undefined;
+  return whole ? proj().wktOf(whole, version) : undefined;
 }
 
 export function isWebMercator({ id }: Crs): boolean {

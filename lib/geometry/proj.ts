@@ -37,7 +37,7 @@ declare const WebAssembly: {
 const COMPOUND_CRS = 16;
 const BOUND_CRS = 19;
 const EQUIVALENT_EXCEPT_AXIS_ORDER = 2;
-const WKT2_2019 = 2;
+const [WKT2_2019, WKT1_GDAL] = [2, 4];
 const FORWARD = 1;
 const PARTIAL_INTERSECTION = 1;
 const GRID_AVAILABILITY_IGNORED = 2;
@@ -121,8 +121,8 @@ class Proj {
     return authority && `${authority}:${this.text(this.module._proj_get_id_code(crs, 0))}`;
   }
 
-  wktOf(crs: number): string | undefined {
-    return this.text(this.call('as_wkt', crs, WKT2_2019, 0))?.replace(/\n */g, '');
+  wktOf(crs: number, version: 1 | 2): string | undefined {
+    return this.text(this.call('as_wkt', crs, version === 1 ? WKT1_GDAL : WKT2_2019, 0))?.replace(/\n */g, '');
   }
 
   projjsonOf(crs: number): Record<string, unknown> | undefined {

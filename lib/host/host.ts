@@ -1,6 +1,7 @@
 // All that differs between Node and a browser. `import { host } from '#host'` gives the one that package.json names
 // for the platform.
 import type { Bytes } from './bytes.js';
+import type { Database } from './database.js';
 import type { Chunks, Storage } from './storage.js';
 
 export type { Writable } from 'node:stream';
@@ -100,6 +101,8 @@ export interface Files {
   isPattern(text: string): boolean;
   /** The files on the disk that a pattern matches. */
   glob(pattern: string): Promise<string[]>;
+  /** A SQLite database on the disk. One that is not `new` is only read. `label` is its name in messages. */
+  database(path: string, label: string, mode: 'read' | 'new'): Promise<Database>;
   standardInput(): AsyncIterable<Uint8Array>;
   /** The same chunks. An abort ends even a wait for the next one, and closes their source. */
   abortable(chunks: Chunks, signal: AbortSignal | undefined): AsyncIterable<Uint8Array>;

@@ -29,7 +29,7 @@ export const RUN_OPTIONS: readonly (keyof RunOptions)[] = [
 ];
 
 const TEXT = ['csv', 'spatialhadoop'];
-const FILES = ['csv', 'geojson', 'esrijson', 'shapefile', 'flatgeobuf', 'parquet'];
+const FILES = ['csv', 'geojson', 'esrijson', 'shapefile', 'flatgeobuf', 'parquet', 'geopackage', 'kml', 'gpx'];
 
 /** The built-in formats that heed each reading option, if not all do. A plugin's format is given them all. */
 const FORMATS_OF: Record<keyof ReadOptions, string[] | undefined> = {
@@ -38,8 +38,9 @@ const FORMATS_OF: Record<keyof ReadOptions, string[] | undefined> = {
   noHeader: TEXT,
   nullValues: TEXT,
   dateFormat: ['csv'],
+  layer: ['geopackage', 'kml', 'gpx', 'shapefile'],
   shape: ['spatialhadoop'],
-  encoding: ['csv', 'geojson', 'esrijson', 'shapefile'],
+  encoding: ['csv', 'geojson', 'esrijson', 'shapefile', 'kml', 'gpx'],
   inputFormat: [...FILES, 'spatialhadoop'],
   splitSize: FILES,
   asOf: ['a dataset'],
@@ -47,6 +48,7 @@ const FORMATS_OF: Record<keyof ReadOptions, string[] | undefined> = {
   xy: undefined,
   boxColumns: undefined,
   everyGeometry: undefined,
+  tableName: undefined,
   types: undefined,
   crs: undefined,
   toCrs: undefined,

@@ -129,7 +129,7 @@ export class Result implements AsyncIterable<Feature> {
           yield piece as Encoded;
         }
       }
-      await take(breathing(format.assemble(await started(counted()), sink, run), run.signal));
+      await take(breathing(format.assemble(await started(counted()), sink, run, path), run.signal));
     });
   }
 

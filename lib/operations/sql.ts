@@ -29,7 +29,8 @@ async function viewOfQuery(
   const open = async (name: string, isQuoted: boolean): Promise<View> => {
     const found = await findTable(name, isQuoted, Object.keys(tables));
     if (found.given) unused.delete(found.name);
-    views.push(await sideOf(run, found.given ? tables[found.name] : found.name, { everyGeometry: true, ...options }));
+    const [source, tableName] = found.given ? [tables[found.name], found.name] : [found.name];
+    views.push(await sideOf(run, source, { everyGeometry: true, tableName, ...options }));
     return views[views.length - 1];
   };
   const plan = await planStatement(query, { run, params, open });

@@ -84,6 +84,10 @@ export const BOOLEAN: Kind = { type: 'boolean' };
 export const INTEGER: Kind = { type: 'integer' };
 export const DOUBLE: Kind = { type: 'double' };
 
+export function timestampKind(nanoseconds: boolean, local: boolean): Kind {
+  return { type: 'timestamp', ...(nanoseconds && { nanoseconds }), ...(local && { local }) };
+}
+
 /** The name of a column that a plan makes for its own use, which no user's column has. */
 export const internal = (name: string): string => `\0${name}`;
 export const isInternal = (name: string): boolean => name.startsWith('\0');

@@ -1,10 +1,10 @@
 // Stored values into columns. Longs, doubles, text and bytes are used where they lie.
-import { ByteWriter, isUtf8, utf8 } from '../../bytes.js';
-import { cast, type Misfit } from '../../table/cast.js';
-import { CODECS } from '../../table/codecs.js';
+import type { ByteWriter } from '../../bytes.js';
+import { cast } from '../../table/cast.js';
 import { Column, ColumnBuilder, NULL } from '../../table/column.js';
 import { decimalBytes } from '../../table/decimal.js';
 import { type Field, type Kind, sameKind } from '../../table/schema.js';
+import { columnOfText, type Listener, rebuilt } from '../stored-text.js';
 import { isSpelled, type StoredColumn } from './columns.js';
 import { TYPE } from './layout.js';
 
@@ -13,12 +13,6 @@ export interface Attribute extends StoredColumn {
   kind: Kind;
   /** Its position among the fields. */
   field: number;
-}
-
-export interface Listener {
-  misfit: Misfit;
-  /** Hears what is odd about a column. */
-  warn(name: string, oddity: string): void;
 }
 
 type Convert = (view: DataView, at: number, out: ByteWriter) => void;
@@ -35,70 +29,13 @@ const CONVERSIONS: Record<number, Convert | undefined> = {
   [TYPE.float]: (view, at, out) => out.f64(view.getFloat32(at, true)),
 };
 
-function rebuilt({ sizes }: Column, kind: Kind, write: (row: number, out: ByteWriter) => void): Column {
-  const builder = new ColumnBuilder(kind, sizes.length);
-  for (let row = 0; row < sizes.length; row++) {
-    if (sizes[row] === NULL) builder.endNull();
-    else {
-      write(row, builder.out);
-      builder.end();
-    }
-  }
-  return builder.finish();
-}
-
-const joined = new ByteWriter();
-
-/** One check of all the cells together costs far less than one of each. */
-function asText(cells: Column, name: string, listener: Listener): Column {
-  const { view, starts, sizes } = cells;
-  joined.length = 0;
-  for (let row = 0; row < sizes.length; row++) {
-    if (sizes[row] > 0) joined.copy(view, starts[row], sizes[row]);
-    joined.u8(0);
-  }
-  if (isUtf8(joined.written())) return cells;
-  listener.warn(name, 'has bytes that are not UTF-8, which are read as U+FFFD');
-  return rebuilt(cells, cells.kind, (row, out) => out.utf8(cells.get(row) as string));
-}
-
-function asJson(cells: Column, { name, kind }: Attribute, listener: Listener): Column {
-  const { bytes, starts, sizes } = cells;
-  return rebuilt(cells, kind, (row, out) => {
-    if (CODECS.json.parse(bytes, starts[row], starts[row] + sizes[row], out, kind)) return;
-    listener.warn(name, 'has values that are not JSON, which are read as strings');
-    out.utf8(JSON.stringify(cells.get(row)));
-  });
-}
-
-const [PLUS, MINUS, UPPER_A] = utf8('+-A');
-/** An ISO 8601 time has its zone no earlier than this. */
-const ZONE_AT = 'yyyy-mm-ddThh:mm'.length;
-
-/** How many of the dates and times name their zone, and how many do not. */
-export function countZones({ bytes, starts, sizes }: Column): [zoned: number, local: number] {
-  const counts: [number, number] = [0, 0];
-  for (let row = 0; row < sizes.length; row++) {
-    const end = starts[row] + sizes[row];
-    let at = starts[row] + ZONE_AT;
-    while (at < end && bytes[at] !== PLUS && bytes[at] !== MINUS && bytes[at] < UPPER_A) at++;
-    if (sizes[row] > 0) counts[at < end ? 0 : 1]++;
-  }
-  return counts;
-}
-
 function columnOfAttribute(cells: Column, attribute: Attribute, field: Field, listener: Listener): Column {
-  const { name, type, kind } = attribute;
+  const { type, kind } = attribute;
   const { bytes, view, starts, sizes } = cells;
   const convert = CONVERSIONS[type];
   if (convert) return rebuilt(cells, kind, (row, out) => convert(view, starts[row], out));
-  if (kind.type === 'text') return asText(cells, name, listener);
-  if (kind.type === 'json') return asJson(cells, attribute, listener);
-  if (!isSpelled(kind)) return new Column(kind, bytes, starts, sizes, view);
-  if (field.type === 'timestamp' && countZones(cells)[field.local ? 0 : 1] > 0) {
-    listener.warn(name, 'may mix times with and without a zone; those without are taken as UTC');
-  }
-  return cast(cells, field, listener.misfit);
+  const stored = kind.type === 'text' || kind.type === 'json' || isSpelled(kind);
+  return stored ? columnOfText(cells, kind, field, listener) : new Column(kind, bytes, starts, sizes, view);
 }
 
 /** Whether some values may not fit the field, which makes their rows bad. */

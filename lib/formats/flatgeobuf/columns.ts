@@ -2,7 +2,7 @@
 // the kind in the column's metadata: {"geoshard":{"type":"decimal","precision":9,"scale":2}}
 import { BadValue, quoted } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
-import { type Kind, sameKind, TEXT } from '../../table/schema.js';
+import { type Kind, timestampKind } from '../../table/schema.js';
 import type { FlatBuffer } from './flatbuffer.js';
 import { COLUMN, TYPE } from './layout.js';
 
@@ -52,10 +52,6 @@ function kindOfMetadata(metadata: string): Kind | undefined {
   return sound ? { type, precision, scale } : undefined;
 }
 
-export function timestampKind(nanoseconds: boolean, local: boolean): Kind {
-  return { type: 'timestamp', ...(nanoseconds && { nanoseconds }), ...(local && { local }) };
-}
-
 function kindOfType(type: number): Kind | undefined {
   if (type === TYPE.bool) return { type: 'boolean' };
   if (type <= TYPE.long) return { type: 'integer' };
@@ -83,12 +79,3 @@ export function readColumns(buffer: FlatBuffer, table: number, slot: number): St
 
 /** What tells one of a feature's own columns from another. */
 export const keyOf = ({ name, type }: StoredColumn): string => `${type} ${name}`;
-
-/** A kind that holds the values of both. */
-export function widen(a: Kind, b: Kind): Kind {
-  if (a.type === 'timestamp' && b.type === 'timestamp') {
-    return timestampKind(Boolean(a.nanoseconds || b.nanoseconds), Boolean(a.local && b.local));
-  }
-  if (sameKind(a, b)) return a;
-  return [a, b].every(({ type }) => type === 'integer' || type === 'double') ? { type: 'double' } : TEXT;
-}

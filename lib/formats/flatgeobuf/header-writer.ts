@@ -6,18 +6,9 @@ import type { Box } from '../../geometry/box.js';
 import { type Crs, idOf, wktOf } from '../../geometry/crs.js';
 import { HAS_M, HAS_Z } from '../../geometry/wkb.js';
 import type { Field } from '../../table/schema.js';
+import type { Census } from '../census.js';
 import { metadataOf, STORED_TYPES } from './columns.js';
 import { COLUMN, CRS, DEFAULT_NODE_SIZE, HEADER, MAGIC } from './layout.js';
-
-/** What the header says of the features. */
-export interface Contents {
-  count: number;
-  /** 0 if they differ. */
-  geometryType: number;
-  dims: number;
-  extent: Box | null;
-  indexed: boolean;
-}
 
 const stringOf = (builder: Builder, text: string | undefined): number => (text ? builder.createString(text) : 0);
 
@@ -59,8 +50,8 @@ function buildEnvelope(builder: Builder, extent: Box): number {
   return builder.endVector();
 }
 
-export function encodeHeader(fields: readonly Field[], crs: Crs | null, contents: Contents): Bytes {
-  const { count, geometryType, dims, extent, indexed } = contents;
+export function encodeHeader(fields: readonly Field[], crs: Crs | null, census: Census, indexed: boolean): Bytes {
+  const { count, geometryType, dims, extent } = census;
   const builder = new Builder();
   const columns = fields.length > 0 ? buildColumns(builder, fields) : 0;
   const system = crs ? buildCrs(builder, crs) : 0;

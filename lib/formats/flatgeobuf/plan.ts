@@ -1,17 +1,16 @@
 // What the files hold, and how they are split.
-import { GeoshardError, plural, quoted } from '../../errors.js';
-import { type Crs, crsName, sameCrs } from '../../geometry/crs.js';
+import { plural } from '../../errors.js';
 import { linearType } from '../../geometry/curves.js';
 import { TYPE_NAMES } from '../../geometry/wkb.js';
 import { KB, LIMITS } from '../../limits.js';
 import { readChunks } from '../../storage/files.js';
 import { isUrl } from '../../storage/paths.js';
-import type { Column } from '../../table/column.js';
-import { type Field, type Kind, namesOf, TEXT } from '../../table/schema.js';
-import { parseInstant } from '../../table/time.js';
+import type { Field, Kind } from '../../table/schema.js';
 import type { InputFile, Plan, PlanContext } from '../input-format.js';
-import { type Attribute, countZones } from './attributes.js';
-import { keyOf, type StoredColumn, timestampKind, widen } from './columns.js';
+import { commonCrs, commonFields, widenField } from '../layers.js';
+import { kindOfTimes } from '../stored-text.js';
+import type { Attribute } from './attributes.js';
+import { keyOf, type StoredColumn } from './columns.js';
 import { decodeFeatures, type Encoding, inBatches } from './features.js';
 import { type Frames, readFrames } from './frames.js';
 import { type Header, readHeader } from './header.js';
@@ -37,29 +36,11 @@ async function firstFeatures(source: Source, start: number): Promise<Frames | un
   return undefined;
 }
 
-/** The type of a DateTime column, from its first values. */
-function kindOfTimes(cells: Column | undefined): Kind {
-  if (!cells) return timestampKind(false, false);
-  const texts = Array.from(cells.sizes, (_, row) => cells.get(row) as string | null).filter(Boolean) as string[];
-  if (texts.some((text) => parseInstant(text) === undefined)) return TEXT;
-  const [zoned, local] = countZones(cells);
-  const fine = texts.some((text) => /[.,]\d{6}0*[1-9]/.test(text));
-  return timestampKind(fine, zoned === 0 && local > 0);
-}
-
 async function kindsOf(encoding: Encoding, sample: () => Promise<Frames | undefined>): Promise<Kind[]> {
   const frames = encoding.columns.every(({ kind }) => kind) ? undefined : await sample();
   const [first] = frames ? inBatches(frames, encoding) : [];
   const cells = first && decodeFeatures(first, encoding).cells;
   return encoding.columns.map(({ kind }, i) => kind ?? kindOfTimes(cells?.[i]));
-}
-
-function widenField(field: Field, kind: Kind, where: string, { warn }: PlanContext): Field {
-  const wider = widen(field, kind);
-  if (field.type !== kind.type) {
-    warn(`In ${where}, column ${quoted(field.name)} is of more than one type, so it is read as ${wider.type}.`);
-  }
-  return { ...wider, name: field.name };
 }
 
 /** A header's columns are a field each. Those of features go by their names. */
@@ -101,32 +82,16 @@ async function planFile(file: InputFile, context: PlanContext): Promise<FilePlan
   return plan;
 }
 
-function commonFields([first, ...others]: FilePlan[], context: PlanContext): Field[] {
-  const listed = ({ fields }: FilePlan): string => namesOf(fields).join(', ') || 'none';
-  return others.reduce((fields, other) => {
-    if (JSON.stringify(namesOf(other.fields)) !== JSON.stringify(namesOf(fields))) {
-      const both = `${first.label} has ${listed(first)}, but ${other.label} has ${listed(other)}`;
-      throw new GeoshardError('input', `The files' columns differ: ${both}. Read them separately.`);
-    }
-    return fields.map((field, i) => widenField(field, other.fields[i], 'these files', context));
-  }, first.fields);
-}
-
-function commonCrs(plans: FilePlan[]): Crs | null {
-  const named = plans.flatMap(({ label, header: { crs } }) => (crs ? [{ label, crs }] : []));
-  const odd = named.find(({ crs }) => !sameCrs(crs, named[0].crs));
-  if (!odd) return named[0]?.crs ?? null;
-  const both = `${named[0].label} is in ${crsName(named[0].crs)}, but ${odd.label} is in ${crsName(odd.crs)}`;
-  throw new GeoshardError('input', `${both}. Convert one of them with --to-crs.`);
-}
-
 export async function planFiles(files: InputFile[], context: PlanContext): Promise<Plan<FeatureSplit, undefined>> {
   const plans: FilePlan[] = [];
   for (const file of files) plans.push(await planFile(file, context));
   const types = new Set(plans.map(({ header }) => TYPE_NAMES[linearType(header.geometryType)]));
   return {
     fields: commonFields(plans, context),
-    crs: commonCrs(plans),
+    crs: commonCrs(
+      plans.map(({ label, header }) => ({ label, crs: header.crs })),
+      context,
+    ),
     splits: plans.flatMap(({ splits }) => splits),
     detected: {
       geometry: (types.size === 1 && [...types][0]) || 'any',

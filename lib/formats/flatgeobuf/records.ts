@@ -19,20 +19,10 @@ import { GeometryReader } from './geometry-reader.js';
 import { align, GeometryWriter } from './geometry-writer.js';
 import { FEATURE, WIDTHS } from './layout.js';
 
-export const RECORD: Field[] = [{ name: 'record', type: 'binary' }];
-
 /** Places in a record's cell. */
 export const [TYPE_AT, DIMS_AT, FEATURE_AT] = [32, 34, 36];
 /** Places in a feature. */
 const [GEOMETRY_LINK, PROPERTIES_AT] = [20, 32];
-
-export const cellsOf = (records: Batch): Column => records.column(RECORD[0].name);
-
-export function boxesOfRecords({ view, starts }: Column): Float64Array {
-  const boxes = newDoubles(starts.length * 4);
-  for (let i = 0; i < boxes.length; i++) boxes[i] = view.getFloat64(starts[i >> 2] + (i & 3) * 8, true);
-  return boxes;
-}
 
 export function attributesOf(fields: readonly Field[]): Field[] {
   const primary = primaryGeometry(fields);

@@ -1,11 +1,13 @@
 // Plans from headers alone: the .shx and the .dbf have entries of one size, so a split is a range of record numbers.
 import { GeoshardError, plural, quoted } from '../../errors.js';
 import type { Box } from '../../geometry/box.js';
-import { type Crs, crsName, parseCrs, sameCrs } from '../../geometry/crs.js';
+import { type Crs, parseCrs } from '../../geometry/crs.js';
 import { readRange } from '../../storage/files.js';
+import { nameOf } from '../../storage/paths.js';
 import { type Field, namesOf, withUniqueNames } from '../../table/schema.js';
 import { withTypes } from '../column-options.js';
 import type { InputFile, Plan, PlanContext, Split } from '../input-format.js';
+import { chosenLayer, commonCrs } from '../layers.js';
 import { type Dbf, type DbfColumn, readDbfHeader } from './dbf.js';
 import { COMPANIONS, type Layer, layerBeside, readNote } from './layers.js';
 import { countEntries, ENTRY_BYTES, HEADER_BYTES, readHeader, rebuildIndex } from './shp.js';
@@ -40,6 +42,7 @@ async function layersOf(file: InputFile, context: PlanContext): Promise<Layer[]>
   const zipped = !/\.shp$/i.test(file.label) && (await readRange(file.path, 0, 2)).toString('latin1') === 'PK';
   if (zipped) return (await import('./zip.js')).unzipLayers(file, context);
   if (/\.zip$/i.test(file.label)) throw new GeoshardError('input', `${file.label} does not start as a zip file does.`);
+  chosenLayer(file.label, [nameOf(file.label).replace(/\.shp(\.gz)?$/i, '')], context.options);
   return [await layerBeside(file, context)];
 }
 
@@ -99,7 +102,7 @@ function disagreement(layers: OpenLayer[], odd: OpenLayer, mine: string, firsts:
           .join(', ')}.`
       : '';
   const difference = `${odd.shp.label} has ${mine}, but ${layers[0].shp.label} has ${firsts}`;
-  return new GeoshardError('input', `${difference}.${others} Read them apart, unzipping them if need be.`);
+  return new GeoshardError('input', `${difference}.${others} Read them apart; --layer chooses one in a zip.`);
 }
 
 /** Each layer's columns in the order of the first one's, with which they must agree in name and type. */
@@ -123,21 +126,6 @@ function alignColumns(layers: OpenLayer[], { options }: PlanContext): DbfColumn[
       throw disagreement(layers, layer, mine, `it as ${wanted.type} (--types can make both text, or numbers double)`);
     });
   });
-}
-
-function commonCrs(layers: OpenLayer[], { options, warn }: PlanContext): Crs | undefined {
-  const model = layers.find(({ crs }) => crs);
-  if (!model?.crs) return undefined;
-  const given = options.crs === undefined ? undefined : parseCrs(options.crs);
-  for (const { shp, crs = given } of layers) {
-    const theirs = `${model.shp.label} is in ${crsName(model.crs)}`;
-    if (!crs) warn(`${shp.label} names no CRS. ${theirs}, so it is taken to be too.`);
-    else if (!sameCrs(crs, model.crs)) {
-      const remedy = 'Convert them apart, to one CRS, with --to-crs.';
-      throw new GeoshardError('input', `${shp.label} is in ${crsName(crs)}, but ${theirs}. ${remedy}`);
-    }
-  }
-  return model.crs;
 }
 
 /** The records of a split from `from` up to `to`. */
@@ -170,7 +158,10 @@ export async function planShapefiles(files: InputFile[], context: PlanContext): 
   const encodings = new Set(layers.flatMap(({ dbf }) => dbf?.encoding.name ?? []));
   return {
     fields: columns[0].map(({ name, type }) => ({ name, type })),
-    crs: commonCrs(layers, context),
+    crs: commonCrs(
+      layers.map(({ shp, crs }) => ({ label: shp.label, crs })),
+      context,
+    ),
     splits: layers.flatMap((layer, i) => splitsOf(layer, columns[i], context.splitBytes)),
     inputs: layers.flatMap(({ paths }) => paths),
     settings: { checksAll: context.options.onError === 'skip' },

@@ -1,7 +1,9 @@
 // The layers of a zipped Shapefile.
 import { GeoshardError, quoted } from '../../errors.js';
 import type { ZipMember } from '../../host/host.js';
+import { nameOf } from '../../storage/paths.js';
 import type { InputFile, PlanContext } from '../input-format.js';
+import { chosenLayer } from '../layers.js';
 import { extract, membersOf, noMember } from '../zip.js';
 import { COMPANIONS, type Layer, NOTE_BYTES } from './layers.js';
 
@@ -15,7 +17,15 @@ export async function unzipLayers(file: InputFile, context: PlanContext): Promis
     members.set(name, entry);
   }
   const layers: Layer[] = [];
-  for (const name of [...members.keys()].filter((member) => member.endsWith('.shp')).sort()) {
+  const all = [...members.keys()].filter((member) => member.endsWith('.shp')).sort();
+  if (all.length === 0) throw noMember(file, '.shp', [...members.values()]);
+  // A layer goes by its folder too only where another has its name.
+  const paths = all.map((member) => (members.get(member) as ZipMember).name.slice(0, -'.shp'.length));
+  const names = paths.map((path) =>
+    paths.filter((it) => nameOf(it) === nameOf(path)).length > 1 ? path : nameOf(path),
+  );
+  const chosen = chosenLayer(file.label, names, context.options);
+  for (const name of chosen === undefined ? all : [all[names.indexOf(chosen)]]) {
     const layer: Layer = { shp: await extract(file, members.get(name) as ZipMember, context) };
     for (const companion of COMPANIONS) {
       const entry = members.get(name.slice(0, -3) + companion);
@@ -24,6 +34,5 @@ export async function unzipLayers(file: InputFile, context: PlanContext): Promis
     }
     layers.push(layer);
   }
-  if (layers.length === 0) throw noMember(file, '.shp', [...members.values()]);
   return layers;
 }

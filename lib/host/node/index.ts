@@ -109,6 +109,7 @@ const files: Files = {
   holdTemporary,
   isPattern: (text) => tinyglobby().isDynamicPattern(text),
   glob: (pattern) => tinyglobby().glob(pattern, { expandDirectories: false, absolute: pattern.startsWith('/') }),
+  database: async (path, label, mode) => (await import('./sqlite.js')).openDatabase(path, label, mode),
   standardInput: () => process.stdin,
   abortable(chunks, signal) {
     const stream = chunks instanceof Readable ? chunks : Readable.from(chunks);

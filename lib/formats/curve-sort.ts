@@ -1,27 +1,38 @@
 // Puts records in Hilbert order in bounded memory: the Hilbert partitioner cuts the curve into stretches, by which they
-// are spilled until each stretch is small enough to sort whole.
+// are spilled until each stretch is small enough to sort whole. A record has one cell, which begins with its MBR.
 
-import { middle } from '../../geometry/box.js';
-import { hilbertOrder } from '../../geometry/hilbert.js';
-import { MB } from '../../limits.js';
-import { hilbert } from '../../partition/hilbert.js';
-import type { Sample } from '../../partition/partitioner.js';
-import { Tiling } from '../../partition/tiling.js';
-import { type Group, groupsOf, piecesOf, readGroup, sum } from '../../spill/groups.js';
-import { SpillWriter } from '../../spill/spill-writer.js';
-import { storageOf } from '../../storage/files.js';
-import { scratchFile } from '../../storage/scratch.js';
-import type { Batch } from '../../table/batch.js';
-import type { Column } from '../../table/column.js';
-import { breathe } from '../../turns.js';
-import type { Opener } from '../open-table.js';
-import type { Encoded } from '../output-format.js';
-import { boxesOfRecords, cellsOf, RECORD } from './records.js';
+import { middle } from '../geometry/box.js';
+import { hilbertOrder } from '../geometry/hilbert.js';
+import { MB } from '../limits.js';
+import { newDoubles } from '../memory.js';
+import { hilbert } from '../partition/hilbert.js';
+import type { Sample } from '../partition/partitioner.js';
+import { Tiling } from '../partition/tiling.js';
+import { type Group, groupsOf, piecesOf, readGroup, sum } from '../spill/groups.js';
+import { SpillWriter } from '../spill/spill-writer.js';
+import { storageOf } from '../storage/files.js';
+import { scratchFile } from '../storage/scratch.js';
+import type { Batch } from '../table/batch.js';
+import type { Column } from '../table/column.js';
+import type { Field } from '../table/schema.js';
+import { breathe } from '../turns.js';
+import type { Opener } from './open-table.js';
+import type { Encoded } from './output-format.js';
 
 const SORT_BYTES = 16 * MB;
 /** More stretches at once would make each one's runs in the spill files tiny. */
 const FAN_OUT = 256;
 const POINTS_PER_STRETCH = 256;
+
+export const RECORD: Field[] = [{ name: 'record', type: 'binary' }];
+
+export const cellsOf = (records: Batch): Column => records.column(RECORD[0].name);
+
+export function boxesOfRecords({ view, starts }: Column): Float64Array {
+  const boxes = newDoubles(starts.length * 4);
+  for (let i = 0; i < boxes.length; i++) boxes[i] = view.getFloat64(starts[i >> 2] + (i & 3) * 8, true);
+  return boxes;
+}
 
 /** Saves records in a temporary file, in the order in which they come. */
 export async function spool(pieces: AsyncIterable<Encoded>, opener: Opener): Promise<Group> {
@@ -47,14 +58,14 @@ export async function discard({ files }: Group): Promise<void> {
 }
 
 /** A group's records as they lie, a few at a time. */
-export async function* batchesOf(group: Group, opener: Opener): AsyncGenerator<Batch> {
-  for (const piece of piecesOf(group, MB)) yield await load(piece, opener);
+export async function* batchesOf(group: Group, opener: Opener, fields = RECORD): AsyncGenerator<Batch> {
+  for (const piece of piecesOf(group, MB)) yield await load(piece, opener, fields);
 }
 
 /** Local reads never wait, so without a pause nothing could ask the work to stop. */
-async function load(group: Group, { signal }: Opener): Promise<Batch> {
+async function load(group: Group, { signal }: Opener, fields = RECORD): Promise<Batch> {
   await breathe(signal);
-  return readGroup(group, RECORD);
+  return readGroup(group, fields);
 }
 
 /** The centres of records that lie `step` bytes apart. */
