@@ -142,7 +142,7 @@ export interface Modules {
    * The parts that are built on the rest of the library and yet belong to one platform. Each is the default export of
    * a module, whose path is given from lib/.
    */
-  readonly parts: { s3: string; spark: string };
+  readonly parts: { s3: string; hdfs: string; spark: string };
   /** A file that comes with the package. */
   readOwn(url: URL): Bytes;
   /** The exports of a CommonJS script that comes with the package. */

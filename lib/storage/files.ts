@@ -20,16 +20,20 @@ function remote(load: () => Promise<Operations>): Storage {
 }
 
 const web = remote(async () => (await import('./http.js')).default);
+const hdfs = remote(() => loadPart('hdfs'));
 const SCHEMES = new Map([
   ['http', web],
   ['https', web],
   ['s3', remote(() => loadPart('s3'))],
+  ['webhdfs', hdfs],
+  ['swebhdfs', hdfs],
 ]);
 
 export function storageOf(path: string): Storage {
   const storage = isUrl(path) ? SCHEMES.get(path.split(':', 1)[0].toLowerCase()) : host.disk;
   if (storage) return storage;
-  throw new GeoshardError('unsupported', `${shown(path)} cannot be reached: a URL must be http://, https:// or s3://.`);
+  const rule = 'a URL must be http://, https://, s3://, webhdfs:// or swebhdfs://';
+  throw new GeoshardError('unsupported', `${shown(path)} cannot be reached: ${rule}.`);
 }
 
 /** A server that may not list a folder says that a missing file is forbidden. */

@@ -146,7 +146,7 @@ async function statusOf(path: string, watchdog: Watchdog): Promise<Status> {
 async function readOnly(path: string): Promise<never> {
   throw new GeoshardError(
     'unsupported',
-    `${shown(path)} cannot be written over HTTP. Give a local path or an s3:// one.`,
+    `${shown(path)} cannot be written over HTTP. Give a local path, or one on s3:// or webhdfs://.`,
   );
 }
 

@@ -7,9 +7,10 @@ export function isUrl(path: string): boolean {
   return /^[a-z][a-z0-9]+:\/\//i.test(path);
 }
 
-/** An HTTP URL without its query string, and that string; any other path whole. */
-function splitQuery(path: string): [string, string] {
-  const mark = /^https?:/i.test(path) ? path.search(/[?#]/) : -1;
+/** A URL without its query string, and that string. In HDFS only a token is one, and any other `?` is a wildcard. */
+export function splitQuery(path: string): [string, string] {
+  const start = /^https?:/i.test(path) ? /[?#]/ : /^s?(web)?hdfs:/i.test(path) && /\?([\w.]+=[^&/]*&)*delegation=/i;
+  const mark = start ? path.search(start) : -1;
   return mark < 0 ? [path, ''] : [path.slice(0, mark), path.slice(mark)];
 }
 
@@ -51,7 +52,8 @@ export function isWithin(path: string, other: string): boolean {
 export function shown(path: string): string {
   if (!isUrl(path)) return path;
   // In a malformed URL there is no telling where a password ends.
-  return URL.canParse(path) ? splitQuery(path)[0].replace(/\/\/[^/]*@/, '//') : `${path.split('//', 1)}//…`;
+  const firstHost = path.replace(/^(s?webhdfs:\/\/[^/,@]*),[^/@]*(?=\/|$)/i, '$1');
+  return URL.canParse(firstHost) ? splitQuery(path)[0].replace(/\/\/[^/]*@/, '//') : `${path.split('//', 1)}//…`;
 }
 
 /** The path as it is read without credentials. That it says so itself lets any thread or executor do the same. */

@@ -40,10 +40,14 @@ export class Watchdog {
     this.timer = setTimeout(bite, (this.seconds + bytesToSend / SLOWEST_UPLOAD) * 1000);
   }
 
+  /** The time that we take over a chunk is not the server's. */
+  pause(): void {
+    clearTimeout(this.timer);
+  }
+
   async *watch(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
     for await (const chunk of body) {
-      // The time that the reader takes over a chunk is not the server's.
-      clearTimeout(this.timer);
+      this.pause();
       yield chunk;
       this.feed();
     }
@@ -57,7 +61,7 @@ export class Watchdog {
 }
 
 /** Only the innermost cause is shown: the errors around it may quote the whole URL. */
-function requestError(verb: string, path: string, error: unknown, tries = 1): GeoshardError {
+export function requestError(verb: string, path: string, error: unknown, tries = 1): GeoshardError {
   let cause = error as Error & { code?: string };
   while (cause.cause instanceof Error) cause = cause.cause;
   if (cause instanceof GeoshardError) return cause;

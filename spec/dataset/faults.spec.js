@@ -1,65 +1,12 @@
 // Whatever goes wrong during a write, the old dataset or the new one is there afterwards, and valid.
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, promises, readdirSync, rmSync } from 'node:fs';
+import { existsSync, promises, readdirSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { append, compact, createIndex, info, query, validate } from '../../dist/lib/index.js';
-import { FAULTS, fault, withFault } from '../support/faults.js';
-import { lines, rowsOf, sandbox, until } from '../support/sandbox.js';
+import { csv, fault, quiet, stateOf, testEachFault, WRITES, withFault } from '../support/faults.js';
+import { rowsOf, sandbox, until } from '../support/sandbox.js';
 
-const csv = (prefix, count) =>
-  lines(
-    'id,wkt',
-    Array.from({ length: count }, (_, i) => `${prefix}${i},"LINESTRING(${i % 97} 0,${i % 89} ${i % 7})"`),
-  );
-const quiet = { onWarning() {} };
-const BLOCKS = { partitioner: 'grid', blockRows: 3 };
-
-const WRITES = {
-  'index --overwrite': (at, options) => createIndex(at('b.csv'), at('d'), { ...BLOCKS, overwrite: true, ...options }),
-  append: (at, options) => append(at('b.csv'), at('d'), options),
-  compact: (at, options) => compact(at('d'), { all: true, ...options }),
-};
-
-async function stateOf(dataset) {
-  const { valid, findings } = await validate(dataset);
-  assert.ok(valid, JSON.stringify(findings));
-  return JSON.stringify([(await info(dataset)).version, await rowsOf(query(dataset, { columns: ['id', '_row'] }))]);
-}
-
-for (const [operation, write] of Object.entries(WRITES)) {
-  for (const [manner, inject] of Object.entries(FAULTS)) {
-    test(`${operation}: each storage call in turn ${manner}`, async () => {
-      const at = sandbox({ 'a.csv': csv('a', 4), 'b.csv': csv('b', 4) });
-      await createIndex(at('a.csv'), at('old'), BLOCKS);
-      const reset = () => {
-        rmSync(at('d'), { recursive: true, force: true });
-        cpSync(at('old'), at('d'), { recursive: true });
-      };
-      // Index sections are cached, so a first run makes more calls than the rest.
-      reset();
-      await write(at, quiet);
-      reset();
-      const { calls } = await withFault(Infinity, inject, () => write(at, quiet));
-      const [before, after] = [await stateOf(at('old')), await stateOf(at('d'))];
-      const seen = new Set();
-      for (let nth = 0; nth < calls; nth++) {
-        reset();
-        const outcome = await withFault(nth, inject, () => write(at, quiet));
-        assert.ok(outcome.calls > nth, 'the fault did not fire');
-        assert.match(outcome.error?.message ?? 'A made-up', /A made-up/, outcome.error?.stack);
-        const state = await stateOf(at('d'));
-        assert.ok(state === after || (state === before && outcome.error), `after call ${nth}: ${state}`);
-        // A commit that is called a failure gets run again, unless the message says that it is in doubt.
-        if (state === after && outcome.error) assert.match(outcome.error.message, /no telling whether/);
-        seen.add(state);
-        if (nth % 8 > 0) continue;
-        await compact(at('d'));
-        assert.deepEqual((await validate(at('d'))).findings, []);
-      }
-      assert.equal(seen.size, 2);
-    });
-  }
-}
+testEachFault();
 
 test('a process that is killed part-way leaves a valid dataset, and does not block the next writer', async () => {
   const at = sandbox({ 'a.csv': csv('a', 20_000), 'b.csv': csv('b', 20_000) });

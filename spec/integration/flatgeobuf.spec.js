@@ -2,34 +2,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { info, query } from '../../dist/lib/index.js';
-import { gdal } from '../support/gdal.js';
+import { asCsv, EVERY_SHAPE, gdal, ogr2ogr, seenByGdal } from '../support/gdal.js';
 import { fixture, lines, rowsOf, sandbox } from '../support/sandbox.js';
 
-// By way of Arrow, GDAL 3.13 garbles the rows before a null geometry, in its own files too.
-const ogr2ogr = (...args) => gdal('ogr2ogr', '--config', 'OGR2OGR_USE_ARROW_API', 'NO', ...args);
-const CSV_OUT = ['-f', 'CSV', '/vsistdout/', '-lco', 'GEOMETRY=AS_WKT', '-lco', 'STRING_QUOTING=IF_NEEDED'];
-const asCsv = (file, ...args) => ogr2ogr(...CSV_OUT, file, ...args);
 const layerOf = (file) => JSON.parse(gdal('ogrinfo', '-json', '-so', '-al', file)).layers[0];
 
-/** The rows of GDAL's CSV of a file, in our spelling. */
-function seenByGdal(file, args, columns) {
-  return rowsOf(query(sandbox({ 'a.csv': asCsv(file, ...args) })('a.csv'), { geometryColumn: 'WKT', columns }));
-}
-
-const SHAPES = [
-  'POINT (1 2)',
-  'LINESTRING (0 0, 1 1)',
-  'POLYGON ((0 0, 9 0, 9 9, 0 0), (5 1, 6 1, 6 2, 5 1))',
-  'MULTIPOINT ((1 2), (3 4))',
-  'MULTILINESTRING ((0 0, 1 1))',
-  'MULTILINESTRING ((0 0, 1 1), (2 2, 3 3, 4 5))',
-  'MULTIPOLYGON (((0 0, 1 0, 1 1, 0 0)), ((2 2, 3 2, 3 3, 2 2)))',
-  'GEOMETRYCOLLECTION (POINT (1 2), GEOMETRYCOLLECTION (LINESTRING (0 0, 1 1)))',
-];
-
-for (const [dims, more] of Object.entries({ '': '', Z: ' 7', M: ' 8', ZM: ' 7 8' })) {
+for (const [dims, wkts] of Object.entries(EVERY_SHAPE)) {
   test(`every type of geometry goes both ways in XY${dims}`, async () => {
-    const wkts = SHAPES.map((it) => it.replace(/[A-Z]+/g, `$& ${dims}`).replace(/\d \d/g, `$&${more}`));
     const at = sandbox({ 'a.csv': lines('id,WKT', ...wkts.map((wkt, i) => `${i},"${wkt}"`)) });
     const expected = await rowsOf(query(at('a.csv')));
     await query(at('a.csv')).writeTo(at('ours.fgb'));

@@ -1,9 +1,10 @@
-// Datasets and raw files on a real S3 server and behind nginx.
+// Datasets and raw files on a real S3 server, on WebHDFS and behind nginx.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
+import { dirname } from 'node:path';
 import { test } from 'node:test';
 import { createServer } from 'node:tls';
 import {
@@ -24,6 +25,7 @@ import { storageOf } from '../../dist/lib/storage/files.js';
 import { makeInputs } from '../bench/inputs.js';
 import { conda } from '../support/conda.js';
 import { runExamples } from '../support/examples.js';
+import { startHdfs } from '../support/hdfs.js';
 import { startProxy, withProxies } from '../support/loopback.js';
 import { fixture, lines, rowsOf, sandbox } from '../support/sandbox.js';
 import { startNginx, startS3 } from '../support/servers.js';
@@ -32,9 +34,12 @@ const at = sandbox();
 const s3 = await startS3();
 const nginx = await startNginx(at());
 const [CITIES, COUNTRIES] = [fixture('cities.csv'), fixture('countries.csv')];
-const put = (Key, Body, Bucket = 'private') => s3.putObject({ Bucket, Key, Body });
-const keysUnder = async (Prefix) =>
-  (await s3.listObjectsV2({ Bucket: 'private', Prefix })).Contents?.map(({ Key }) => Key) ?? [];
+const onS3 = {
+  root: 's3://private',
+  put: (Key, Body) => s3.putObject({ Bucket: 'private', Key, Body }),
+  keysUnder: async (Prefix) =>
+    (await s3.listObjectsV2({ Bucket: 'private', Prefix })).Contents?.map(({ Key }) => Key) ?? [],
+};
 
 await makeInputs(at(), 1_000_000, 1);
 await createIndex(at('tweets.csv'), at('tweets'));
@@ -54,68 +59,80 @@ async function assertSameAnswers(remote, local) {
   }
 }
 
-test('S3: index, append, query, join and compact give what they give on disk', async () => {
-  const dataset = 's3://private/odd name+%20é/countries';
-  await put('raw/countries.csv', readFileSync(COUNTRIES));
-  await createIndex('s3://private/raw/countries.csv', dataset, { partitioner: 'kd', blockRows: 10, threads: 2 });
-  await append(COUNTRIES, `${dataset}/`, { batchId: 'one' });
-  assert.ok((await append(COUNTRIES, dataset, { batchId: 'one' })).skipped);
-  await assertSameAnswers(dataset, at('countries'));
-  await compact(dataset);
-  await assertSameAnswers(dataset, at('countries'));
-  assert.deepEqual((await validate(dataset)).findings, []);
-  await assert.rejects(createIndex(CITIES, dataset), /Pass --overwrite/);
-  await assert.rejects(createIndex(CITIES, 's3://private/raw', { overwrite: true }), /is not a dataset/);
-});
+const hdfs = await startHdfs();
+const onHdfs = {
+  root: `${hdfs.url}/private`,
+  put(name, bytes) {
+    mkdirSync(dirname(hdfs.at(`private/${name}`)), { recursive: true });
+    writeFileSync(hdfs.at(`private/${name}`), bytes);
+  },
+  keysUnder: (prefix) => readdirSync(hdfs.at('private'), { recursive: true }).filter((name) => name.startsWith(prefix)),
+};
 
-test('S3: rows are deleted, replaced, restored and erased as on disk', async () => {
-  const [dataset, local] = ['s3://private/changed', sandbox()('d')];
-  const some = query(COUNTRIES, { where: "country < 'G'" });
-  for (const change of [
-    (d) => createIndex(COUNTRIES, d, { partitioner: 'kd', blockRows: 10, batchId: 'first' }),
-    (d) => deleteRows(d, { bbox: [20, 40, 30, 50] }),
-    (d) => append(sql('SELECT *, 1 AS one FROM s', { tables: { s: some } }), d, { key: 'country', evolve: true }),
-    (d) => restore(d, { asOf: 2 }),
-    (d) => append(COUNTRIES, d, { batchId: 'first', replace: true }),
-  ]) {
-    for (const d of [dataset, local]) await change(d);
-    await assertSameAnswers(dataset, local);
+for (const [name, { root, put, keysUnder }] of Object.entries({ S3: onS3, WebHDFS: onHdfs })) {
+  test(`${name}: index, append, query, join and compact give what they give on disk`, async () => {
+    const dataset = `${root}/odd name+%20é/countries`;
+    await put('raw/countries.csv', readFileSync(COUNTRIES));
+    await createIndex(`${root}/raw/countries.csv`, dataset, { partitioner: 'kd', blockRows: 10, threads: 2 });
+    await append(COUNTRIES, `${dataset}/`, { batchId: 'one' });
+    assert.ok((await append(COUNTRIES, dataset, { batchId: 'one' })).skipped);
+    await assertSameAnswers(dataset, at('countries'));
+    await compact(dataset);
+    await assertSameAnswers(dataset, at('countries'));
     assert.deepEqual((await validate(dataset)).findings, []);
-  }
-  assert.deepEqual(await rowsOf(query(dataset, { asOf: 1 })), await rowsOf(query(COUNTRIES)));
-  assert.equal((await vacuum(dataset, { keep: 0 })).versions, 4);
-  assert.deepEqual(
-    (await keysUnder('changed/')).filter((key) => /-v[1-4]-|\/v[1-4]-/.test(key)),
-    [],
-  );
-  assert.deepEqual((await validate(dataset)).findings, []);
-});
+    await assert.rejects(createIndex(CITIES, dataset), /Pass --overwrite/);
+    await assert.rejects(createIndex(CITIES, `${root}/raw`, { overwrite: true }), /is not a dataset/);
+  });
 
-test('S3: a failed load leaves no object', async () => {
-  await put('bad.csv', lines('id,wkt', '1,POINT(1 1)', '2,POINT(x y)'));
-  await assert.rejects(createIndex('s3://private/bad.csv', 's3://private/failed'), /s3:\/\/private\/bad.csv, line 3/);
-  assert.deepEqual(await keysUnder('failed'), []);
-});
+  test(`${name}: rows are deleted, replaced, restored and erased as on disk`, async () => {
+    const [dataset, local] = [`${root}/changed`, sandbox()('d')];
+    const some = query(COUNTRIES, { where: "country < 'G'" });
+    for (const change of [
+      (d) => createIndex(COUNTRIES, d, { partitioner: 'kd', blockRows: 10, batchId: 'first' }),
+      (d) => deleteRows(d, { bbox: [20, 40, 30, 50] }),
+      (d) => append(sql('SELECT *, 1 AS one FROM s', { tables: { s: some } }), d, { key: 'country', evolve: true }),
+      (d) => restore(d, { asOf: 2 }),
+      (d) => append(COUNTRIES, d, { batchId: 'first', replace: true }),
+    ]) {
+      for (const d of [dataset, local]) await change(d);
+      await assertSameAnswers(dataset, local);
+      assert.deepEqual((await validate(dataset)).findings, []);
+    }
+    assert.deepEqual(await rowsOf(query(dataset, { asOf: 1 })), await rowsOf(query(COUNTRIES)));
+    assert.equal((await vacuum(dataset, { keep: 0 })).versions, 4);
+    assert.deepEqual(
+      (await keysUnder('changed/')).filter((key) => /-v[1-4]-|\/v[1-4]-/.test(key)),
+      [],
+    );
+    assert.deepEqual((await validate(dataset)).findings, []);
+  });
 
-test('S3: only one of many can create an object, and racing appends lose no row', async () => {
-  const path = 's3://private/contested';
-  const won = await mapAtOnce([1, 2, 3, 4, 5, 6], (i) => storageOf(path).create(path, Buffer.of(i)));
-  assert.equal(won.filter(Boolean).length, 1);
+  test(`${name}: a failed load leaves no file`, async () => {
+    await put('bad.csv', lines('id,wkt', '1,POINT(1 1)', '2,POINT(x y)'));
+    await assert.rejects(createIndex(`${root}/bad.csv`, `${root}/failed`), new RegExp(`${root}/bad.csv, line 3`));
+    assert.deepEqual(await keysUnder('failed'), []);
+  });
 
-  const { rows } = await createIndex(CITIES, 's3://private/race');
-  await Promise.all([1, 2, 3].map(() => append(CITIES, 's3://private/race')));
-  const checked = await validate('s3://private/race');
-  assert.deepEqual([checked.findings, checked.rows], [[], rows * 4]);
-});
+  test(`${name}: only one of many can create a file, and racing appends lose no row`, async () => {
+    const path = `${root}/contested`;
+    const won = await mapAtOnce([1, 2, 3, 4, 5, 6], (i) => storageOf(path).create(path, Buffer.of(i)));
+    assert.equal(won.filter(Boolean).length, 1);
 
-test('S3: a folder of more than a page of files, and globs', async () => {
-  const ids = Array.from({ length: 1100 }, (_, i) => i);
-  await mapAtOnce(ids, (id) => put(`parts/day=1/part-${id}.csv`, lines('id,wkt', `${id},POINT(1 1)`)));
-  await put('parts/_SUCCESS', Buffer.alloc(0));
-  assert.deepEqual(await rowsOf(query('s3://private/parts', { columns: ['id'] })), ids.map(String).sort());
-  assert.equal(await query('s3://private/parts/day=*/part-1?.csv').count(), 10);
-  assert.equal(await query('s3://private/**/part-7.csv').count(), 1);
-});
+    const { rows } = await createIndex(CITIES, `${root}/race`);
+    await Promise.all([1, 2, 3].map(() => append(CITIES, `${root}/race`)));
+    const checked = await validate(`${root}/race`);
+    assert.deepEqual([checked.findings, checked.rows], [[], rows * 4]);
+  });
+
+  test(`${name}: a folder of more than a page of files, and globs`, async () => {
+    const ids = Array.from({ length: 1100 }, (_, i) => i);
+    await mapAtOnce(ids, (id) => put(`parts/day=1/part-${id}.csv`, lines('id,wkt', `${id},POINT(1 1)`)));
+    await put('parts/_SUCCESS', Buffer.alloc(0));
+    assert.deepEqual(await rowsOf(query(`${root}/parts`, { columns: ['id'] })), ids.map(String).sort());
+    assert.equal(await query(`${root}/parts/day=*/part-1?.csv`).count(), 10);
+    assert.equal(await query(`${root}/**/part-7.csv`).count(), 1);
+  });
+}
 
 test('S3: a large result goes up in parts, and a failed one leaves none', async () => {
   await query(at('tweets')).writeTo('s3://private/tweets.csv');
@@ -126,7 +143,7 @@ test('S3: a large result goes up in parts, and a failed one leaves none', async 
   const stop = new AbortController();
   const onProgress = ({ done, total }) => done > total * 0.7 && stop.abort();
   await assert.rejects(query(at('tweets'), { signal: stop.signal, onProgress }).writeTo('s3://private/stopped.csv'));
-  assert.deepEqual(await keysUnder('stopped'), []);
+  assert.deepEqual(await onS3.keysUnder('stopped'), []);
   assert.deepEqual((await s3.listMultipartUploads({ Bucket: 'private' })).Uploads ?? [], []);
 });
 

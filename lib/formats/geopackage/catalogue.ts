@@ -26,14 +26,35 @@ type Table = keyof typeof TABLES;
 const [UNDEFINED, NO_SYSTEM, OWN_SYSTEM] = ['undefined', -1, 100_000];
 
 export class Catalogue {
-  constructor(private readonly db: Database) {
+  /** The id of the layer's CRS in the file. */
+  readonly srsId: number;
+
+  constructor(
+    private readonly db: Database,
+    crs: Crs | null,
+  ) {
     // "GPKG", and 1.4.0.
     db.all('PRAGMA application_id = 0x47504B47');
     db.all('PRAGMA user_version = 10400');
     this.create('gpkg_geometry_columns');
-    this.insert('gpkg_spatial_ref_sys', 'Undefined Cartesian SRS', NO_SYSTEM, 'NONE', NO_SYSTEM, UNDEFINED, null);
-    this.insert('gpkg_spatial_ref_sys', 'Undefined geographic SRS', 0, 'NONE', 0, UNDEFINED, null);
-    this.addSystem(LON_LAT);
+    // A system that WKT 1 cannot describe, such as any with a height, needs an extension: a column for WKT 2.
+    const extended = crs !== null && !wktOf(crs, 1) && wktOf(crs, 2) !== undefined;
+    this.create('gpkg_spatial_ref_sys');
+    if (extended) {
+      db.all('ALTER TABLE gpkg_spatial_ref_sys ADD COLUMN definition_12_063 TEXT NOT NULL');
+      this.extend('gpkg_spatial_ref_sys', 'definition_12_063', 'crs_wkt', 'crs_wkt');
+    }
+    const [, authority = 'NONE', code = OWN_SYSTEM] = /^(\w+):([1-9]\d{0,8})$/.exec((crs && idOf(crs)) ?? '') ?? [];
+    this.srsId = !crs ? NO_SYSTEM : authority === 'EPSG' ? Number(code) : OWN_SYSTEM;
+    const add = (name: string, id: number, organization: string, number: number, system?: Crs): void => {
+      const old = system && (wktOf(system, 1) ?? (extended ? undefined : system.definition));
+      const modern = extended ? [(system && wktOf(system, 2)) ?? UNDEFINED] : [];
+      this.insert('gpkg_spatial_ref_sys', name, id, organization, number, old ?? UNDEFINED, null, ...modern);
+    };
+    add('Undefined Cartesian SRS', NO_SYSTEM, 'NONE', NO_SYSTEM);
+    add('Undefined geographic SRS', 0, 'NONE', 0);
+    add('WGS 84', 4326, 'EPSG', 4326, LON_LAT);
+    if (crs && this.srsId !== 4326) add(crsName(crs), this.srsId, authority, Number(code), crs);
   }
 
   private create(table: Table): void {
@@ -42,7 +63,7 @@ export class Catalogue {
 
   private insert(table: Table, ...values: SqlValue[]): void {
     this.create(table);
-    this.db.all(`INSERT OR REPLACE INTO ${table} VALUES (${values.map(() => '?')})`, ...values);
+    this.db.all(`INSERT INTO ${table} VALUES (${values.map(() => '?')})`, ...values);
   }
 
   private extend(table: string, column: string | null, name: string, anchor: string, scope = 'read-write'): void {
@@ -54,23 +75,6 @@ export class Catalogue {
       `http://www.geopackage.org/spec140/#extension_${anchor}`,
       scope,
     );
-  }
-
-  /** Returns the system's id in the file. One that WKT 1 cannot describe, such as any with a height, needs an extension. */
-  addSystem(crs: Crs | null): number {
-    if (!crs) return NO_SYSTEM;
-    const [, authority = 'NONE', code = OWN_SYSTEM] = /^(\w+):([1-9]\d{0,8})$/.exec(idOf(crs) ?? '') ?? [];
-    const id = authority === 'EPSG' ? Number(code) : OWN_SYSTEM;
-    const [old, modern] = [wktOf(crs, 1), wktOf(crs, 2)];
-    const definition = old ?? (modern ? UNDEFINED : (crs.definition ?? UNDEFINED));
-    this.insert('gpkg_spatial_ref_sys', crsName(crs), id, authority, Number(code), definition, null);
-    if (old || !modern) return id;
-    this.db.all('ALTER TABLE gpkg_spatial_ref_sys ADD COLUMN definition_12_063 TEXT NOT NULL DEFAULT undefined');
-    const define = 'UPDATE gpkg_spatial_ref_sys SET definition_12_063 = ? WHERE srs_id = ?';
-    this.db.all(define, wktOf(LON_LAT) as string, 4326);
-    this.db.all(define, modern, id);
-    this.extend('gpkg_spatial_ref_sys', 'definition_12_063', 'crs_wkt', 'crs_wkt');
-    return id;
   }
 
   addLayer(name: string, srsId: number | undefined, extent: Box | null): void {

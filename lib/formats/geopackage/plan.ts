@@ -3,7 +3,7 @@ import type { Box } from '../../geometry/box.js';
 import { type Crs, LON_LAT, parseCrs } from '../../geometry/crs.js';
 import { type Database, STORED } from '../../host/database.js';
 import { lookFor, readChunks } from '../../storage/files.js';
-import { isUrl } from '../../storage/paths.js';
+import { isUrl, splitQuery } from '../../storage/paths.js';
 import { BINARY, BOOLEAN, DOUBLE, type Field, INTEGER, type Kind, TEXT } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
 import { withTypes } from '../column-options.js';
@@ -46,7 +46,7 @@ interface Layer {
   label: string;
   fields: Field[];
   crs: Crs | null;
-  geometry?: { name: string; type: string };
+  geometry?: string;
   splits: KeySplit[];
 }
 
@@ -128,10 +128,10 @@ function openLayer(db: Database, file: InputFile, name: string, context: PlanCon
   const table = identifier(name);
   const about = <Row>(list: string): Row[] =>
     has(db, list) ? db.all<Row>(`SELECT * FROM ${list} WHERE lower(table_name) = lower(?)`, name) : [];
-  const [shapes] = about<{ column_name: string; geometry_type_name: string; srs_id: number }>('gpkg_geometry_columns');
+  const [shapes] = about<{ column_name: string; srs_id: number }>('gpkg_geometry_columns');
   const notes = about<{ column_name: string; mime_type: string }>('gpkg_data_columns');
   const all = db.all<{ name: string; type: string; pk: number }>('SELECT * FROM pragma_table_xinfo(?)', name);
-  const geometry = all.find((column) => column.name.toLowerCase() === shapes?.column_name.toLowerCase());
+  const geometry = shapes && all.find((column) => column.name.toLowerCase() === `${shapes?.column_name}`.toLowerCase());
   if (all.length === 0 || (shapes && !geometry)) {
     throw new GeoshardError(
       'input',
@@ -160,7 +160,7 @@ function openLayer(db: Database, file: InputFile, name: string, context: PlanCon
     // Any cell can be read as its text, even one that does not fit the type that its column declares.
     fields: withTypes(fields, context.options.types).map((asked, i) => (asked.type === 'text' ? asked : fields[i])),
     crs: shapes ? crsOf(db, shapes.srs_id, file.label, context) : null,
-    geometry: geometry && { name: geometry.name, type: shapes.geometry_type_name },
+    geometry: geometry?.name,
     splits: splitsOf(db, file, relation, rtree ? extentOfRtree(db, rtree) : undefined, context.splitBytes),
   };
 }
@@ -170,7 +170,7 @@ function layersOf(db: Database, file: InputFile, context: PlanContext): Layer[] 
   if (!has(db, 'gpkg_contents')) throw new GeoshardError('input', `${label} is a SQLite database, but no GeoPackage.`);
   const listed =
     "SELECT table_name FROM gpkg_contents WHERE lower(data_type) IN ('features', 'attributes', 'aspatial')";
-  const all = db.all<{ table_name: string }>(`${listed} ORDER BY 1`).map((row) => row.table_name);
+  const all = db.all<{ table_name: string }>(`${listed} ORDER BY 1`).map((row) => `${row.table_name}`);
   const chosen = chosenLayer(label, all, context.options);
   // QGIS saves a map's styles in a table.
   const names = chosen === undefined ? all.filter((name) => name !== 'layer_styles') : [chosen];
@@ -194,7 +194,7 @@ async function onDisk(file: InputFile, context: PlanContext): Promise<InputFile>
     throw new GeoshardError('input', `${label} does not start as a GeoPackage does.`);
   }
   if (!isUrl(path)) return file;
-  const logged = head[18] === 2 && !path.includes('?') && (await lookFor(`${path}-wal`))?.size;
+  const logged = head[18] === 2 && (await lookFor(splitQuery(path).join('-wal')))?.size;
   if (logged) throw new GeoshardError('unsupported', `${label} has edits in ${label}-wal. Copy both files to a disk.`);
   return context.spool(label, readChunks(path));
 }
@@ -221,7 +221,7 @@ export async function planPackages(files: InputFile[], context: PlanContext): Pr
     crs: commonCrs(layers, context),
     splits,
     settings: { checksAll: context.options.onError === 'skip' },
-    geometryName: geometry?.name,
+    geometryName: geometry,
     noGeometry: geometry ? undefined : noGeometryIn(layers[0].label, fields),
     detected: {
       layer: [...new Set(layers.map(({ name }) => name))].join(', '),

@@ -11,7 +11,7 @@ import { nameOf } from '../../storage/paths.js';
 import { scratchFile } from '../../storage/scratch.js';
 import { type Column, NULL } from '../../table/column.js';
 import { columnsOf, pack, unpack } from '../../table/records.js';
-import { DOUBLE, type Field, freeName, primaryGeometry, TEXT } from '../../table/schema.js';
+import { DOUBLE, type Field, freeName, namesOf, primaryGeometry, TEXT } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
 import { Census } from '../census.js';
 import { batchesOf, cutAlongCurve, discard, sorted, spool } from '../curve-sort.js';
@@ -23,8 +23,8 @@ import { KEY_AT, packRtree, triggersOf } from './rtree.js';
 
 /** SQLite's limit, less one for the key. */
 const MOST_COLUMNS = 1999;
-/** A decimal of so many digits comes through a double unchanged. */
-const DOUBLE_DIGITS = 15;
+/** A decimal with 16 significant digits may not come through a double unchanged. */
+const TOO_FINE = /[1-9](\.?\d){14,}\.?[1-9]/;
 const KEY = 'fid';
 const TYPES: Partial<Record<Field['type'], string>> = {
   integer: 'INTEGER',
@@ -39,8 +39,7 @@ const TYPES: Partial<Record<Field['type'], string>> = {
 function storedFields(fields: readonly Field[]): Field[] {
   const primary = primaryGeometry(fields);
   return fields.map((field) => {
-    const { name, type, precision = Infinity } = field;
-    if (type === 'decimal' && precision <= DOUBLE_DIGITS) return { name, ...DOUBLE };
+    const { name, type } = field;
     return field === primary || /^(integer|double|boolean|binary)$/.test(type) ? field : { name, ...TEXT };
   });
 }
@@ -59,9 +58,14 @@ class Survey {
   readonly census = new Census();
   /** The attribute that is the key, for as long as its values ascend. So a layer that came from a GeoPackage keeps its own. */
   key: Field | undefined;
+  /** The names of the decimals that can be stored as numbers. The others stay text, and lose nothing. */
+  readonly numeric: Set<string>;
+  readonly fields: Field[];
   private lastKey = -1n;
 
-  constructor(readonly fields: Field[]) {
+  constructor({ fields }: Layout) {
+    this.fields = storedFields(fields);
+    this.numeric = new Set(namesOf(fields.filter(({ type }) => type === 'decimal')));
     this.key = fields.find(({ name, type }) => name.toLowerCase() === KEY && type === 'integer');
   }
 
@@ -71,6 +75,10 @@ class Survey {
       const batch = unpack(piece.bytes, piece.rows, this.fields);
       if (shape) this.census.addShapes(batch.column(shape.name));
       if (this.key && !this.ascends(batch.column(this.key.name))) this.key = undefined;
+      for (const name of this.numeric) {
+        const cells = batch.column(name);
+        if (cells.sizes.some((size, row) => size > 15 && TOO_FINE.test(`${cells.get(row)}`))) this.numeric.delete(name);
+      }
       yield piece;
     }
   }
@@ -104,15 +112,16 @@ function bindCell(insert: Statement, parameter: number, column: Column, row: num
 async function* insertRows(
   insert: ReturnType<typeof inserter>,
   rows: Group,
-  { fields, key }: Survey,
+  { fields, key, numeric }: Survey,
   srsId: number,
   opener: Opener,
 ): AsyncGenerator<Encoded> {
   const shape = primaryGeometry(fields);
+  const bound = fields.map((field) => (numeric.has(field.name) ? { ...field, ...DOUBLE } : field));
   const out = new ByteWriter();
   let count = 0n;
   for await (const batch of batchesOf(rows, opener, fields)) {
-    const columns = columnsOf(batch, fields);
+    const columns = columnsOf(batch.typed(bound), bound);
     const [keys, boxes] = [key && batch.column(key.name), shape && batch.column(shape.name).boxes];
     insert(batch.length, (statement, first, row) => {
       if (columns.length === 0) statement.bind(first, null);
@@ -157,12 +166,13 @@ async function build(
   const shape = names[fields.indexOf(primaryGeometry(fields) as Field)] as string | undefined;
   const shapeType = (TYPE_NAMES[census.geometryType] || 'Geometry').toUpperCase();
   const definitions = fields.flatMap((field, i) => {
-    const type = names[i] === shape ? shapeType : (TYPES[layout.fields[i].type] ?? TYPES[field.type] ?? 'TEXT');
+    const own = survey.numeric.has(field.name) ? 'double' : layout.fields[i].type;
+    const type = names[i] === shape ? shapeType : (TYPES[own] ?? 'TEXT');
     return field === survey.key ? [] : `${identifier(names[i])} ${type}`;
   });
   const table = identifier(layer);
-  const catalogue = new Catalogue(db);
-  const srsId = catalogue.addSystem(layout.crs);
+  const catalogue = new Catalogue(db, layout.crs);
+  const { srsId } = catalogue;
   catalogue.addLayer(layer, shape === undefined ? undefined : srsId, census.extent);
   catalogue.markJson(
     layer,
@@ -213,7 +223,7 @@ export const gpkg: OutputFormat = {
     const file = scratchFile(await opener.scratch());
     const db = await openDatabase(file, 'the output', 'new');
     try {
-      const survey = new Survey(storedFields(layout.fields));
+      const survey = new Survey(layout);
       const rows = await spool(survey.observe(pieces), opener);
       for (const statement of [
         'PRAGMA journal_mode = OFF',

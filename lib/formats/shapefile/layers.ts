@@ -3,7 +3,7 @@ import { host } from '#host';
 import { isMissing } from '../../errors.js';
 import { MB } from '../../limits.js';
 import { readRange, seemsMissing, storageOf } from '../../storage/files.js';
-import { nameOf } from '../../storage/paths.js';
+import { nameOf, splitQuery } from '../../storage/paths.js';
 import { checkSize, fileAt } from '../input-files.js';
 import type { InputFile, PlanContext } from '../input-format.js';
 
@@ -28,8 +28,8 @@ export async function readNote(file: InputFile | undefined): Promise<string> {
 
 /** A URL keeps its query string. */
 function withExtension(path: string, extension: string): string {
-  const end = /^https?:/i.test(path) ? path.search(/[?#]|$/) : path.length;
-  return `${path.slice(0, end - host.path.extname(nameOf(path)).length)}.${extension}${path.slice(end)}`;
+  const [base, query] = splitQuery(path);
+  return `${base.slice(0, base.length - host.path.extname(nameOf(path)).length)}.${extension}${query}`;
 }
 
 /** Asks for it by name, first in the letter case of the .shp, since a server may not list its folders. */

@@ -162,7 +162,7 @@ function lendPackageTo(url: string): void {
 }
 
 const modules: Modules = {
-  parts: { s3: 'node/s3/storage.js', spark: 'node/spark/executor.js' },
+  parts: { s3: 'node/s3/storage.js', hdfs: 'node/hdfs/storage.js', spark: 'node/spark/executor.js' },
   readOwn: (url) => readFileSync(url),
   runOwn: (url) => require(fileURLToPath(url)),
   findModule(name) {

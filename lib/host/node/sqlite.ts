@@ -190,14 +190,21 @@ export function openDatabase(path: string, label: string, mode: 'read' | 'new'):
   };
   // Only in exclusive mode can SQLite read a write-ahead log without memory that it shares with other programs.
   db.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA trusted_schema = OFF');
+  const statements: { finalize(): unknown }[] = [];
   return {
     all: <Row>(sql: string, ...values: SqlValue[]) =>
       explained(() => db.selectObjects(sql, values.length > 0 ? values : undefined) as Row[]),
     prepare(sql, ...values) {
-      const statement = new Prepared(explained(() => db.prepare(sql)).pointer as number, check);
+      const prepared = explained(() => db.prepare(sql));
+      statements.push(prepared);
+      const statement = new Prepared(prepared.pointer as number, check);
       for (const [parameter, value] of values.entries()) statement.bind(parameter, value);
       return statement;
     },
-    close: () => db.close(),
+    close() {
+      // The library means to do this itself, but does not, and the file would stay open.
+      for (const statement of statements) statement.finalize();
+      db.close();
+    },
   };
 }

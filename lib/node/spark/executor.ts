@@ -11,7 +11,7 @@ import { type Frame, frameOf, MARK, type Outcome, type Preamble, readFrames } fr
 import { addSource, type Sources } from './sources.js';
 
 /** Settings that say where things are. Credentials are the cluster's to provide. */
-const FORWARDED = /^(AWS_REGION|AWS_ENDPOINT_URL(_S3)?|GEOSHARD_TIMEOUT)$/;
+const FORWARDED = /^(AWS_REGION|AWS_ENDPOINT_URL(_S3)?|GEOSHARD_TIMEOUT|HADOOP_USER_NAME)$/;
 const INPUTS_CHECKED = 8;
 
 /** From the text of Spark's exception, which quotes that of the last attempt. */

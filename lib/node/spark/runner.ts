@@ -34,7 +34,7 @@ async function checkShared({ scratch, modules, inputs }: Preamble): Promise<void
     const trouble = await troubleWith(path);
     if (!trouble) continue;
     const what = path === modules ? `the temporary folder ${shown(scratch.folder)}` : shown(path);
-    const remedy = `${path === modules ? 'Give a --temp-dir' : 'Put it'} on a mount that every host has, or on s3://.`;
+    const remedy = `${path === modules ? 'Give a --temp-dir' : 'Put it'} on a mount that every host has, on s3:// or on webhdfs://.`;
     throw new GeoshardError('input', `The executor on ${hostname()} does not share ${what}. ${trouble} ${remedy}`);
   }
 }
