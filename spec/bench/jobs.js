@@ -1,6 +1,6 @@
 // What is compared. The first contender of a job is the one that the others' ratios are to.
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ROOT } from '../support/sandbox.js';
 import { measure } from './measure.js';
@@ -85,6 +85,18 @@ export function jobsOf(data, tenfold, work, root) {
   const sorting = (folder) =>
     ours(geoshard('query', csv('tweets', folder), '--order-by', 'content', '-o', at('pairs.csv')));
   const gdalIndex = { ...peer('GDAL', 'gdal_index', csv('tweets'), at('tweets.fgb')), ...writing('tweets.fgb') };
+  const program = process.env.PYTHON?.includes('/') ? join(dirname(process.env.PYTHON), 'ogr2ogr') : 'ogr2ogr';
+  const ogr2ogr = (target, ...args) => ({
+    name: '`ogr2ogr`',
+    peer: 'GDAL',
+    command: [program, at(target), ...args],
+    ...writing(target),
+  });
+  const opening = ['GEOM_POSSIBLE_NAMES=wkt', 'KEEP_GEOM_COLUMNS=NO', 'AUTODETECT_TYPE=YES'].flatMap((it) => [
+    '-oo',
+    it,
+  ]);
+  const gdalPackage = ogr2ogr('gdal.gpkg', csv('buildings'), '-a_srs', 'EPSG:4326', ...opening);
   const postgisIndex = peer('PostGIS', 'postgis_index', csv('tweets'));
   const once = new Set();
   const loading = { ...postgisIndex, before: () => once.add('loaded') };
@@ -122,6 +134,18 @@ export function jobsOf(data, tenfold, work, root) {
       // A point on the seam between two parts of one country counts in both.
       { ...peer('PostGIS', 'postgis_count', csv('countries')), ...loaded, tolerance: 1e-5 },
     ],
+    'CSV to GeoPackage': () => [
+      ours(geoshard('convert', csv('buildings'), '--crs', 'EPSG:4326', '-o', at('ours.gpkg')), writing('ours.gpkg')),
+      gdalPackage,
+    ],
+    'GeoPackage to GeoParquet': () => {
+      const made = after('gdal.gpkg', gdalPackage);
+      const both = (name) => ({ ...writing(name), before: () => [made.before(), writing(name).before()] });
+      return [
+        { ...ours(geoshard('convert', at('gdal.gpkg'), '-o', at('ours.parquet')), both('ours.parquet')), peer: 'GDAL' },
+        { ...ogr2ogr('gdal.parquet', at('gdal.gpkg')), ...both('gdal.parquet') },
+      ];
+    },
     'The join in SQL': () => [
       { ...joining(csv('tweets'), csv('countries'), 'id,name'), name: '`join`' },
       {

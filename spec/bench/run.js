@@ -67,6 +67,7 @@ for (const [job, contendersOf] of Object.entries(jobsOf(data, tenfold, work)).fi
   const contenders = withRivals(job, contendersOf()).filter(
     ({ peer }) => !peer || peers.has(peer) || !absent.add(peer),
   );
+  if (contenders.length === 0) continue;
   const results = compare(contenders, options.runs * (contenders[0].brief ? 7 : 1));
   console.log(resultRows(job, results).join('\n'));
   const expected = results.find(({ rowsOut }) => rowsOut !== undefined).rowsOut;

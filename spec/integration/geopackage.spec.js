@@ -32,23 +32,24 @@ test('every type of geometry goes both ways, with and without Z and M', async ()
 test("GDAL's types are ours", async () => {
   const at = sandbox({
     'a.csv': lines(
-      'WKT,"odd ""name""",big,small,single,real,flag,day,time,local,nested',
-      'POINT(1 2),"ż, ""x""",9223372036854775807,-32768,0.5,0.1,1,1969-12-31,2024-02-29T12:00:00.123+02,2024-02-29T01:02:03,"{""a"":[1]}"',
-      ',,,,,,,,,,',
-      'POLYGON EMPTY,007,-9007199254740993,0,-2,1e300,0,2000-01-01,2024-01-01T00:00:00Z,2024-01-01T00:00:00,7',
+      'WKT,"odd ""name""",big,small,single,real,flag,day,time,local',
+      'POINT(1 2),"ż, ""x""",9223372036854775807,-32768,0.5,0.1,1,1969-12-31,2024-02-29T12:00:00.123+02,2024-02-29T01:02:03',
+      ',,,,,,,,,',
+      'POLYGON EMPTY,007,-9007199254740993,0,-2,1e300,0,2000-01-01,2024-01-01T00:00:00Z,2024-01-01T00:00:00',
     ),
-    'a.csvt':
-      'WKT,String(20),Integer64,Integer(Int16),Real(Float32),Real,Integer(Boolean),Date,DateTime,DateTime,String(JSON)',
+    'a.csvt': 'WKT,String(20),Integer64,Integer(Int16),Real(Float32),Real,Integer(Boolean),Date,DateTime,DateTime',
   });
   gdal('ogr2ogr', at('a.gpkg'), at('a.csv'), '-oo', 'KEEP_GEOM_COLUMNS=NO', '-oo', 'EMPTY_STRING_AS_NULL=YES');
   const { columns: schema, crs } = await info(at('a.gpkg'));
-  const types = 'integer text integer integer double double boolean date timestamp timestamp json';
+  const types = 'integer text integer integer double double boolean date timestamp timestamp';
   assert.deepEqual([schema.map(({ type }) => type).join(' '), schema[1].name, crs], [types, 'odd "name"', null]);
   assert.deepEqual(await rowsOf(query(at('a.gpkg'))), [
-    '1,"ż, ""x""",9223372036854775807,-32768,0.5,0.1,true,1969-12-31,2024-02-29T10:00:00.123Z,2024-02-29T01:02:03,"{""a"":[1]}",POINT (1 2)',
-    '2,,,,,,,,,,,',
-    '3,007,-9007199254740993,0,-2,1e+300,false,2000-01-01,2024-01-01T00:00:00Z,2024-01-01T00:00:00,7,POLYGON EMPTY',
+    '1,"ż, ""x""",9223372036854775807,-32768,0.5,0.1,true,1969-12-31,2024-02-29T10:00:00.123Z,2024-02-29T01:02:03,POINT (1 2)',
+    '2,,,,,,,,,,',
+    '3,007,-9007199254740993,0,-2,1e+300,false,2000-01-01,2024-01-01T00:00:00Z,2024-01-01T00:00:00,POLYGON EMPTY',
   ]);
+  gdal('ogr2ogr', at('b.gpkg'), '{"type":"Feature","properties":{"nested":{"a":[1]}},"geometry":null}');
+  assert.deepEqual((await query(at('b.gpkg')).toArray())[0].properties.nested, { a: [1] });
 });
 
 test("our types are GDAL's", async () => {

@@ -28,7 +28,7 @@ import { runExamples } from '../support/examples.js';
 import { startHdfs } from '../support/hdfs.js';
 import { startProxy, withProxies } from '../support/loopback.js';
 import { fixture, lines, rowsOf, sandbox } from '../support/sandbox.js';
-import { startNginx, startS3 } from '../support/servers.js';
+import { daemon, startNginx, startS3 } from '../support/servers.js';
 
 const at = sandbox();
 const s3 = await startS3();
@@ -232,6 +232,13 @@ test('nginx: a cold window in one block takes at most 8 requests and 1 MB', asyn
 
 test('the examples of docs/storage.md work', async () => {
   await createIndex(CITIES, at('cities'));
+  // The examples block this process, so their server needs another.
+  const start = `import('${new URL('../support/hdfs.js', import.meta.url)}').then(async (it) => console.log('at', (await it.startHdfs(false)).active))`;
+  let apart;
+  await daemon(process.execPath, ['-e', start], process.env, (log) => {
+    apart = /^at (\S+)/m.exec(log)?.[1];
+    return apart;
+  });
   const edit = (text) => text.replaceAll('my-bucket', 'public/manual').replaceAll('https://example.org', nginx.base);
-  runExamples('docs/storage.md', { edit });
+  runExamples('docs/storage.md', { edit: (text) => edit(text).replaceAll('namenode:9870', apart) });
 });

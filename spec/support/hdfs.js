@@ -33,7 +33,7 @@ export function sendException(response, exception, message) {
  * `url` is the root through the active namenode, and `at(name)` the same on the disk. A test may set `token`, which
  * every request must then carry, and `habit(call, answer)`, which is given each request in place of `answer()`.
  */
-export async function startHdfs() {
+export async function startHdfs(endsWithTest = true) {
   const at = sandbox();
   const hdfs = { at, calls: [], token: undefined, habit: undefined };
   const find = (path) => (fs.existsSync(at(path)) ? fs.statSync(at(path)) : undefined);
@@ -155,7 +155,7 @@ export async function startHdfs() {
         if (error.exception) sendException(response, error.exception, error.message);
         else response.destroy();
       }
-    });
+    }, endsWithTest);
   const datanode = await node('datanode', asDatanode);
   const [active, standby] = [
     await node('namenode', asNamenode),

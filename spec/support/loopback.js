@@ -6,11 +6,11 @@ import { buffer } from 'node:stream/consumers';
 import { after } from 'node:test';
 import { pointAwsAt } from './servers.js';
 
-export async function serve(handle) {
+export async function serve(handle, endsWithTest = true) {
   const requests = [];
   const server = createServer((request, response) => handle(request, response, requests.push(request)));
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  after(() => server.close().closeAllConnections());
+  if (endsWithTest) after(() => server.close().closeAllConnections());
   return { base: `http://127.0.0.1:${server.address().port}`, requests, server };
 }
 
