@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { GeoshardError, quoted } from '../lib/errors.js';
+import { GeoshardError, quoted } from '../lib/base/errors.js';
 import { shown } from '../lib/storage/paths.js';
 import { itemsOf } from '../lib/table/spellings.js';
 import type { Terminal } from './terminal.js';

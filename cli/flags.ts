@@ -1,7 +1,7 @@
 // The flags that commands share, so that each means the same everywhere.
 
+import { quoted } from '../lib/base/errors.js';
 import type { RunOptions } from '../lib/engine/options.js';
-import { quoted } from '../lib/errors.js';
 import type { ReadOptions } from '../lib/formats/input-format.js';
 import type { LayoutOptions } from '../lib/operations/index/block-options.js';
 import type { RelationOptions } from '../lib/operations/measure.js';

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { GeoshardError, messageOf, quoted } from '../lib/errors.js';
-import { packageVersion } from '../lib/modules.js';
+import { GeoshardError, messageOf, quoted } from '../lib/base/errors.js';
+import { packageVersion } from '../lib/base/modules.js';
 import { Arguments, type Command, helpOf, usageError } from './command.js';
 import { Terminal } from './terminal.js';
 

@@ -1,6 +1,6 @@
+import { plural } from '../lib/base/errors.js';
+import { formatBytes } from '../lib/base/limits.js';
 import type { Stats } from '../lib/engine/options.js';
-import { plural } from '../lib/errors.js';
-import { formatBytes } from '../lib/limits.js';
 import type { WriteSummary } from '../lib/operations/index/write.js';
 import type { Result, WriteOptions } from '../lib/operations/result.js';
 import { shown } from '../lib/storage/paths.js';

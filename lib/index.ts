@@ -1,7 +1,8 @@
 /// <reference types="node" preserve="true" />
 // The public API. Nothing else in the package is.
+
+export { type ErrorKind, GeoshardError } from './base/errors.js';
 export type { Progress, RunOptions, Stats } from './engine/options.js';
-export { type ErrorKind, GeoshardError } from './errors.js';
 export type { GlobalIndex, IndexEntry } from './exec/job/global-index.js';
 export { defineJob, type Key, type MapJob, type ReduceJob } from './exec/job/job.js';
 export type { JobBlock } from './exec/job/job-block.js';

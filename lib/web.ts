@@ -1,11 +1,12 @@
 // `geoshard/web`: the public API in a browser. It reads datasets with Node's reader, pruning and filters, but calls them
 // itself, since plans and their engine would not fit a page. scripts/bundle-web.js keeps only the code that this reaches.
 import { host } from '#host';
+import { checkWhole, GeoshardError, quoted } from './base/errors.js';
+import { breathe } from './base/turns.js';
 import { BlockReader, type Selection } from './dataset/block-reader.js';
 import { type BlockEntry, entriesOf, type Manifest, rowsIn, storedFields } from './dataset/manifest.js';
 import { type StatisticsFile, statisticsOf } from './dataset/statistics.js';
 import { explainMissing, manifestIn, readVersion } from './dataset/versions.js';
-import { checkWhole, GeoshardError, quoted } from './errors.js';
 import { rowsReported, summariser } from './exec/scan.js';
 import { boundOf, findNearest } from './exec/sort.js';
 import { TopK } from './exec/top-k.js';
@@ -19,21 +20,20 @@ import { extentOfSplits } from './formats/table.js';
 import type { Box } from './geometry/box.js';
 import { type Crs, fitsLonLat, isGeographic } from './geometry/crs.js';
 import { type MetricSpec, metricOf } from './geometry/metric.js';
+import type { ReadHints } from './host/storage.js';
 import { scratch } from './kernels/workspace.js';
 import { checkPoint, metricOfCrs, parseDistance } from './operations/measure.js';
 import { refuseUnknown } from './operations/options.js';
 import { windowsOfBox } from './operations/query.js';
 import { chooseColumns } from './operations/view.js';
 import { shown } from './storage/paths.js';
-import type { ReadHints } from './storage/storage.js';
 import type { Batch } from './table/batch.js';
 import { NULL } from './table/column.js';
 import type { Feature, FeatureOptions } from './table/feature.js';
 import { featureMaker } from './table/features.js';
 import { type ColumnType, DOUBLE, type Field, freeName, GEOMETRY, namesOf, ROW } from './table/schema.js';
-import { breathe } from './turns.js';
 
-export type { ErrorKind } from './errors.js';
+export type { ErrorKind } from './base/errors.js';
 export type { Box, ColumnType, Crs, Dataset, Feature, Rows };
 export { GeoshardError };
 

@@ -2,7 +2,7 @@
 //
 // Node takes about half a millisecond to find and read a module, and does it again on each thread, so a hundred of them
 // would be most of a small query. Each leaves a file in its place that passes on its exports, since code travels to
-// other threads as a module's path and an export's name (lib/modules.ts). The other modules stay as they are.
+// other threads as a module's path and an export's name (lib/base/modules.ts). The other modules stay as they are.
 import { readdirSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';

@@ -16,7 +16,7 @@ const { imports } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
 const LEFT_OUT = [
   ['geometry/crs', 'geometry/proj'],
   ['geometry/reproject', 'geometry/proj'],
-  ['storage/files', 'modules'],
+  ['storage/files', 'base/modules'],
   ['expr/functions', 'expr/aggregates'],
   ['expr/functions', 'expr/library/index'],
 ].map((pair) => pair.map(compiled).join());

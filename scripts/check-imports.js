@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** From the top down. The host, the kernels and the files directly in lib/, other than the two APIs, are leaves below them all. */
+/** From the top down. The base, the host and the kernels are leaves below them all. */
 const LAYERS = ['cli/', 'lib/index.ts', 'lib/web.ts'].concat(
   'server node operations tiles sql exec plan match engine formats expr dataset partition spill table geometry storage'
     .split(' ')
@@ -48,8 +48,7 @@ function scan(source) {
 
 function depthOf(file) {
   const depth = LAYERS.findIndex((layer) => file.startsWith(layer));
-  if (depth < 0 && dirname(file) !== 'lib' && !/^lib\/(host|kernels)\//.test(file))
-    throw new Error(`${file} is in no layer`);
+  if (depth < 0 && !/^lib\/(base|host|kernels)\//.test(file)) throw new Error(`${file} is in no layer`);
   return depth < 0 ? LAYERS.length : depth;
 }
 

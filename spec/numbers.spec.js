@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { ByteWriter } from '../dist/lib/bytes.js';
-import { parseInt64, parseNumber, printInt64, printNumber } from '../dist/lib/numbers.js';
+import { ByteWriter } from '../dist/lib/base/bytes.js';
+import { parseInt64, parseNumber, printInt64, printNumber } from '../dist/lib/base/numbers.js';
 
 const always = (arbitrary, check) => fc.assert(fc.property(arbitrary, check), { seed: 1, numRuns: 5000 });
 

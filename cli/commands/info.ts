@@ -1,5 +1,5 @@
-import { plural } from '../../lib/errors.js';
-import { formatBytes } from '../../lib/limits.js';
+import { plural } from '../../lib/base/errors.js';
+import { formatBytes } from '../../lib/base/limits.js';
 import { type Info, info, listBlocks } from '../../lib/operations/info.js';
 import { type Command, usageError } from '../command.js';
 import { OUTPUT_FLAGS, RESULT_GROUPS, resultOptions } from '../flags.js';

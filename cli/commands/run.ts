@@ -1,4 +1,4 @@
-import { quoted } from '../../lib/errors.js';
+import { quoted } from '../../lib/base/errors.js';
 import { runJob } from '../../lib/operations/run-job.js';
 import { type Command, usageError } from '../command.js';
 import { RESULT_GROUPS, resultOptions, WHERE_FLAGS } from '../flags.js';

@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import { quoted } from '../../lib/errors.js';
+import { quoted } from '../../lib/base/errors.js';
 import { sql } from '../../lib/operations/sql.js';
 import { parse, Text } from '../../lib/sql/parse.js';
 import { readMetadata } from '../../lib/storage/files.js';

@@ -1,4 +1,4 @@
-import { plural } from '../../lib/errors.js';
+import { plural } from '../../lib/base/errors.js';
 import { tiles } from '../../lib/operations/tiles.js';
 import { shown } from '../../lib/storage/paths.js';
 import { type Command, usageError } from '../command.js';

@@ -1,5 +1,5 @@
-import { plural } from '../../lib/errors.js';
-import { formatBytes } from '../../lib/limits.js';
+import { plural } from '../../lib/base/errors.js';
+import { formatBytes } from '../../lib/base/limits.js';
 import { vacuum } from '../../lib/operations/index/vacuum.js';
 import { shown } from '../../lib/storage/paths.js';
 import type { Command } from '../command.js';

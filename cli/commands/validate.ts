@@ -1,4 +1,4 @@
-import { plural } from '../../lib/errors.js';
+import { plural } from '../../lib/base/errors.js';
 import { type Validation, validate } from '../../lib/operations/validate/validate.js';
 import type { Command } from '../command.js';
 import { READ_FLAGS, RUN_FLAGS, sourceOptions } from '../flags.js';

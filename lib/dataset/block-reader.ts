@@ -1,16 +1,16 @@
 // Reads a block through its index section: only the pages that hold wanted rows, and no footer.
 
-import { type Bytes, crc32 } from '../bytes.js';
-import { BadValue, GeoshardError, messageOf } from '../errors.js';
+import { type Bytes, crc32 } from '../base/bytes.js';
+import { BadValue, GeoshardError, messageOf } from '../base/errors.js';
+import { IntList, sequence } from '../base/integers.js';
+import { MB } from '../base/limits.js';
+import { mapped } from '../base/mapped.js';
+import { newInts } from '../base/memory.js';
 import type { Box } from '../geometry/box.js';
 import type { BoxTest, RTree } from '../geometry/rtree.js';
-import { IntList, sequence } from '../integers.js';
-import { MB } from '../limits.js';
-import { mapped } from '../mapped.js';
-import { newInts } from '../memory.js';
+import type { ByteRange, ReadHints } from '../host/storage.js';
 import { readRanges } from '../storage/files.js';
 import { child, shown } from '../storage/paths.js';
-import type { ByteRange, ReadHints } from '../storage/storage.js';
 import { Batch } from '../table/batch.js';
 import type { Column } from '../table/column.js';
 import { BINARY, type Field, findField, ROW } from '../table/schema.js';

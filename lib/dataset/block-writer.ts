@@ -1,4 +1,4 @@
-import { type Bytes, crc32 } from '../bytes.js';
+import { type Bytes, crc32 } from '../base/bytes.js';
 import type { Crs } from '../geometry/crs.js';
 import { RTree } from '../geometry/rtree.js';
 import { scratch } from '../kernels/workspace.js';

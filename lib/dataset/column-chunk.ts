@@ -1,8 +1,8 @@
 // One Parquet column within one row group: pages, each a header and a compressed body.
 import type { ColumnMetaData, ParquetType } from 'hyparquet';
-import { ByteWriter, crc32 } from '../bytes.js';
+import { ByteWriter, crc32 } from '../base/bytes.js';
+import { spares } from '../base/memory.js';
 import type { Address, Workspace } from '../kernels/workspace.js';
-import { spares } from '../memory.js';
 import type { Codec } from './compression.js';
 import type { Encoding } from './page.js';
 import { writePageHeader } from './page-header.js';

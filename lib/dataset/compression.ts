@@ -1,8 +1,8 @@
 // The codecs that pages are compressed with.
 import { host } from '#host';
-import { asBuffer, type Bytes } from '../bytes.js';
+import { asBuffer, type Bytes } from '../base/bytes.js';
+import { LIMITS } from '../base/limits.js';
 import type { Address, Workspace } from '../kernels/workspace.js';
-import { LIMITS } from '../limits.js';
 
 /** How a block's pages are stored: PLAIN with Snappy, or in the delta encodings with one codec or the other. */
 export const PAGE_FORMS = ['plain', 'snappy', 'zstd'] as const;

@@ -1,5 +1,5 @@
 // What each commit did. A manifest of format 2 says so itself; for one of format 1 it is told from the one before.
-import { GeoshardError, quoted } from '../errors.js';
+import { GeoshardError, quoted } from '../base/errors.js';
 import { mapAtOnce } from '../storage/at-once.js';
 import { shown } from '../storage/paths.js';
 import { parseInstant } from '../table/time.js';

@@ -12,7 +12,7 @@
 //       each leaf's first row, then the number of rows
 //       each page's first row, then the number of rows
 //       for each page, for each column: the body's offset in the file, its size, its CRC-32
-import { type Bytes, ByteWriter, crc32, viewOf } from '../bytes.js';
+import { type Bytes, ByteWriter, crc32, viewOf } from '../base/bytes.js';
 import { RTree } from '../geometry/rtree.js';
 
 const MAGIC = 0x58495347;

@@ -1,8 +1,9 @@
 // The names of the files in a dataset's folder. Whatever a writer adds carries the number of the version that it
 // means to commit, so that it can be swept away once that version is taken.
+
+import type { Entry } from '../host/storage.js';
 import { seemsMissing, storageOf } from '../storage/files.js';
 import { child } from '../storage/paths.js';
-import type { Entry } from '../storage/storage.js';
 
 export const VERSIONS = '_versions';
 export const RECENT_MANIFEST = '_manifest.json';

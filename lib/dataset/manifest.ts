@@ -1,9 +1,9 @@
 // The manifest: a dataset's schema and its global index. docs/format.md specifies it.
-import { type Bytes, utf8 } from '../bytes.js';
-import { GeoshardError, messageOf } from '../errors.js';
+import { type Bytes, utf8 } from '../base/bytes.js';
+import { GeoshardError, messageOf } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
 import type { Box } from '../geometry/box.js';
 import type { Crs } from '../geometry/crs.js';
-import { LIMITS } from '../limits.js';
 import type { Cell, CurveCuts, Cuts } from '../partition/partitioner.js';
 import { PERIODS, type Timing } from '../partition/periods.js';
 import { COLUMN_TYPES, type Field, GEOMETRY, namesOf, ROW, withUniqueNames } from '../table/schema.js';

@@ -5,7 +5,7 @@
 //   0
 //
 // 0x15 is "the next field, an i32", which follows as a zigzag varint; 0x1c opens the next field as a struct.
-import type { ByteWriter } from '../bytes.js';
+import type { ByteWriter } from '../base/bytes.js';
 import { ENCODINGS, type Encoding } from './page.js';
 
 const [DATA_PAGE, RLE] = [0, 3];

@@ -1,8 +1,8 @@
 // Parquet's data pages. Their layout is in kernels/assembly/page-layout.ts, beside the kernels that write and read them.
-import { BadValue } from '../errors.js';
+import { BadValue } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
 import { areWalkable } from '../geometry/wkb.js';
 import { scratch } from '../kernels/workspace.js';
-import { LIMITS } from '../limits.js';
 import { CODECS } from '../table/codecs.js';
 import { type Column, columnFrom } from '../table/column.js';
 import type { Kind } from '../table/schema.js';

@@ -3,11 +3,11 @@
 import type { ColumnMetaData, KeyValue, ParquetType, RowGroup } from 'hyparquet';
 import { ByteWriter as ThriftWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
-import { utf8 } from '../bytes.js';
+import { utf8 } from '../base/bytes.js';
+import { KB, MB } from '../base/limits.js';
 import { type Box, boxAt, union } from '../geometry/box.js';
 import type { Crs } from '../geometry/crs.js';
 import { type Address, COLUMN_BYTES, scratch, type Workspace } from '../kernels/workspace.js';
-import { KB, MB } from '../limits.js';
 import type { Batch } from '../table/batch.js';
 import type { Column } from '../table/column.js';
 import { Extremes } from '../table/compare.js';

@@ -3,7 +3,7 @@
 //
 // A file belongs to one unbroken run of versions, since a restore copies what it brings back. So a file that has left
 // the current version is never named again, and none of this needs a lock against writers.
-import { GeoshardError, isMissing } from '../errors.js';
+import { GeoshardError, isMissing } from '../base/errors.js';
 import { mapAtOnce } from '../storage/at-once.js';
 import { storageOf } from '../storage/files.js';
 import { child } from '../storage/paths.js';

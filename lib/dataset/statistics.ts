@@ -1,7 +1,7 @@
 // Side files of the blocks' column statistics, which only attribute filters read. A commit that only adds blocks adds a
 // file; any other writes one for all its blocks.
-import { type Bytes, crc32, utf8 } from '../bytes.js';
-import { GeoshardError } from '../errors.js';
+import { type Bytes, crc32, utf8 } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
 import { readMetadata } from '../storage/files.js';
 import { child, shown } from '../storage/paths.js';
 import type { Extremes } from '../table/compare.js';

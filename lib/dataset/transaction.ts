@@ -1,13 +1,13 @@
 // One change to a dataset. There is no lock: tasks write to the staging folder, the driver publishes their blocks,
 // and creating the next manifest, which only one writer can do, is the commit.
 import { host } from '#host';
-import { type Bytes, utf8 } from '../bytes.js';
-import { GeoshardError, isMissing, messageOf } from '../errors.js';
+import { type Bytes, utf8 } from '../base/bytes.js';
+import { GeoshardError, isMissing, messageOf } from '../base/errors.js';
+import type { Entry, Storage } from '../host/storage.js';
 import { mapAtOnce } from '../storage/at-once.js';
 import { storageOf } from '../storage/files.js';
 import { absolute, child, isUrl, shown, uniqueName } from '../storage/paths.js';
 import { clearScratch, type Scratch, scratchFile } from '../storage/scratch.js';
-import type { Entry, Storage } from '../storage/storage.js';
 import type { StagedBlock } from './block-writer.js';
 import { timeOf, withBatchRows } from './history.js';
 import * as layout from './layout.js';

@@ -1,5 +1,5 @@
 // Finding a dataset's manifests.
-import { GeoshardError, isMissing } from '../errors.js';
+import { GeoshardError, isMissing } from '../base/errors.js';
 import { lookFor, readMetadata, seemsMissing, storageOf } from '../storage/files.js';
 import { child, isUrl, nameOf, shown } from '../storage/paths.js';
 import { RECENT_MANIFEST, VERSIONS, versionFile } from './layout.js';
@@ -21,7 +21,7 @@ export async function readRecord(dataset: string, version: number): Promise<Vers
   );
 }
 
-export function noLongerReadable(dataset: string, version: number): GeoshardError {
+function noLongerReadable(dataset: string, version: number): GeoshardError {
   const remedy = '"geoshard history" shows which versions are, and an open source can be refreshed.';
   const finding = `Version ${version} of ${shown(dataset)} was replaced, and is no longer readable.`;
   return new GeoshardError('conflict', `${finding} ${remedy}`);

@@ -1,9 +1,9 @@
 // The driver's side of a pipeline. It takes the tasks' messages in order, which is what lets it check each guessed split
 // against the one before, and give a bad row its line.
 
+import { mapped } from '../base/mapped.js';
+import { code } from '../base/modules.js';
 import type { NumberedSplit, Table } from '../formats/table.js';
-import { mapped } from '../mapped.js';
-import { code } from '../modules.js';
 import { shown } from '../storage/paths.js';
 import { type Message, type Operator, type PipelineInput, runPipeline, type Step } from './pipeline.js';
 import { badRowError } from './rejects.js';

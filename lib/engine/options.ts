@@ -1,6 +1,6 @@
 // What a caller says about a run, and hears back from it.
 import { host } from '#host';
-import { checkWhole, GeoshardError, oneOf } from '../errors.js';
+import { checkWhole, GeoshardError, oneOf } from '../base/errors.js';
 
 export interface Progress {
   /** What is being done, such as `reading` or `writing`. */

@@ -1,11 +1,12 @@
 // A pipeline is the same chain of operators run on each of some splits, a task for each. This is the task's side: every
 // operator pulls batches from the one before it, and the last feeds a sink. drive.ts is the driver's side.
+
+import { GeoshardError } from '../base/errors.js';
+import { type Code, load } from '../base/modules.js';
 import type { Selection } from '../dataset/block-reader.js';
-import { GeoshardError } from '../errors.js';
 import type { ReadContext } from '../formats/input-format.js';
 import type { NumberedSplit } from '../formats/table.js';
 import type { BoxTest } from '../geometry/rtree.js';
-import { type Code, load } from '../modules.js';
 import type { Batch } from '../table/batch.js';
 import { deliver, type Piece, type Sink } from './sink.js';
 import type { TaskContext } from './task.js';

@@ -1,6 +1,6 @@
-import type { Bytes } from '../bytes.js';
-import { GeoshardError } from '../errors.js';
-import { MB } from '../limits.js';
+import type { Bytes } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
+import { MB } from '../base/limits.js';
 import { readChunks, storageOf } from '../storage/files.js';
 import { type Scratch, scratchFile } from '../storage/scratch.js';
 

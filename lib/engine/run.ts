@@ -1,12 +1,12 @@
 import { host } from '#host';
-import { GeoshardError, plural } from '../errors.js';
-import { MB } from '../limits.js';
-import { mapped } from '../mapped.js';
-import { dropSpares } from '../memory.js';
-import { type Code, loadPart } from '../modules.js';
+import { GeoshardError, plural } from '../base/errors.js';
+import { MB } from '../base/limits.js';
+import { mapped } from '../base/mapped.js';
+import { dropSpares } from '../base/memory.js';
+import { type Code, loadPart } from '../base/modules.js';
+import { breathe } from '../base/turns.js';
 import { isWithin, shown } from '../storage/paths.js';
 import { type Scratch, TempFolder } from '../storage/scratch.js';
-import { breathe } from '../turns.js';
 import { checkRunOptions, type RunOptions, type Stats, warnerOf } from './options.js';
 import { describeBadRow, Rejects } from './rejects.js';
 import { contextOf, type Executor, runTask, type Shared, type Task, type TaskFunction } from './task.js';

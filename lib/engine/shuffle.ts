@@ -1,8 +1,8 @@
 // Groups rows by an integer key, through disk. With many keys, runs of one key would be tiny and countless, so tasks
 // group by bucket, a range of keys, and a second stage regroups each bucket by key.
-import { MB } from '../limits.js';
-import { giveBack } from '../memory.js';
-import { code } from '../modules.js';
+import { MB } from '../base/limits.js';
+import { giveBack } from '../base/memory.js';
+import { code } from '../base/modules.js';
 import { type Group, groupsOf, piecesOf, readGroup, sum } from '../spill/groups.js';
 import { type Spill, SpillWriter } from '../spill/spill-writer.js';
 import { mapAtOnce } from '../storage/at-once.js';

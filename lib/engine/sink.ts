@@ -1,8 +1,8 @@
 // The last step of a task that yields rows: making them what the reader of the result wants, in parallel.
 
-import { ByteWriter } from '../bytes.js';
+import { ByteWriter } from '../base/bytes.js';
+import { KB } from '../base/limits.js';
 import { type Layout, loadOutput, type OutputName } from '../formats/output-format.js';
-import { KB } from '../limits.js';
 import type { Batch } from '../table/batch.js';
 import { pack, unpack } from '../table/records.js';
 import { asRead } from '../table/schema.js';

@@ -1,6 +1,6 @@
-import { type ErrorKind, GeoshardError } from '../errors.js';
-import { type Code, load } from '../modules.js';
-import { breathe } from '../turns.js';
+import { type ErrorKind, GeoshardError } from '../base/errors.js';
+import { type Code, load } from '../base/modules.js';
+import { breathe } from '../base/turns.js';
 
 /** A handle on a value that the driver gave to all tasks at once, with `Run.share`. */
 export interface Shared<T> {

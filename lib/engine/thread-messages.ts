@@ -1,5 +1,5 @@
 // What the driver and a worker thread say to each other.
-import { KB, MB } from '../limits.js';
+import { KB, MB } from '../base/limits.js';
 import type { Failure, Task } from './task.js';
 
 export type ToWorker =

@@ -1,5 +1,5 @@
 import { host } from '#host';
-import { GeoshardError } from '../errors.js';
+import { GeoshardError } from '../base/errors.js';
 import type { Worker } from '../host/host.js';
 import { type Executor, errorOf, type Failure, type SharedValues, type Task } from './task.js';
 import { BACKLOG_BYTES, type FromWorker, type ToWorker } from './thread-messages.js';

@@ -1,4 +1,4 @@
-import { GeoshardError } from '../errors.js';
+import { GeoshardError } from '../base/errors.js';
 
 /** How the reader of an executor's outputs waits for news of them. */
 export class Waiting {

@@ -1,6 +1,6 @@
 // The entry point of a worker thread. It runs one task at a time.
 import { host } from '#host';
-import { dropSpares } from '../memory.js';
+import { dropSpares } from '../base/memory.js';
 import { contextOf, failureOf, runTask, type Task } from './task.js';
 import { BACKLOG_BYTES, type FromWorker, type ToWorker, weightOf } from './thread-messages.js';
 

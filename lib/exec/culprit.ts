@@ -1,7 +1,7 @@
 // When GEOS gives up on an invalid geometry, the function that called it knows only where that lies. This finds its row.
 
+import { GeoshardError } from '../base/errors.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError } from '../errors.js';
 import { column, condition } from '../expr/expr.js';
 import { fieldsOfTable } from '../formats/table.js';
 import type { Box } from '../geometry/box.js';

@@ -4,14 +4,14 @@
 // a sample of their keys. From the sample come splitters, which cut the keys into ranges of about one task's memory. A
 // second stage sends each row to the part for its range. Parts are in the order of their keys, and rows within a part
 // in the order in which they came.
-import { ByteWriter, concatBytes } from '../bytes.js';
+import { ByteWriter, concatBytes } from '../base/bytes.js';
+import { IntList } from '../base/integers.js';
 import { drain, type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
 import { gather, removeSpills, type Shuffle, ShuffleWriter } from '../engine/shuffle.js';
 import type { Shared } from '../engine/task.js';
 import type { NumberedSplit } from '../formats/table.js';
-import { IntList } from '../integers.js';
 import { fieldsOf, type Plan, scanUnder } from '../plan/plan.js';
 import { type Group, piecesOf, readGroup, sum } from '../spill/groups.js';
 import type { Spill } from '../spill/spill-writer.js';
@@ -195,7 +195,7 @@ const keysIn = (splitters: Packed): Column => unpacked(splitters).column(SAMPLE[
  * With n splitters, part 2i has the keys just below splitter i, and part 2i + 1 those that equal it. A key that has
  * more rows than fit in a part is sure to be a splitter, so it is alone in its part, and can be read piece by piece.
  */
-export const hasOneKey = ({ group }: Part): boolean => group.key % 2 === 1;
+const hasOneKey = ({ group }: Part): boolean => group.key % 2 === 1;
 
 interface Distributing {
   shuffle: Shuffle;

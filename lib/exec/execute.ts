@@ -3,10 +3,11 @@
 // Most nodes only add an operator to the pipelines of their input. A node that must see all its input first, such as a
 // sort, runs those pipelines itself and starts a new one from what they left in memory or on disk. So compiling and
 // running take turns, and whoever is given a pipeline must run it before asking for the next.
+
+import { GeoshardError } from '../base/errors.js';
 import { drive, type Pipeline, withStep } from '../engine/drive.js';
 import type { Run } from '../engine/run.js';
 import type { Piece, Sink } from '../engine/sink.js';
-import { GeoshardError } from '../errors.js';
 import { optimise } from '../plan/optimise.js';
 import { fieldsOf, type Plan } from '../plan/plan.js';
 import { batchesOf, type Compile, fromMemory, fromValues } from './rows.js';

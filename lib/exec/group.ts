@@ -1,14 +1,14 @@
 // Grouping, in two rounds. Each task groups its own rows, and gives a row of subtotals for each group whenever its table
 // is full. An exchange then brings the subtotals of a group together, and the second round merges them.
 
-import { ByteWriter } from '../bytes.js';
+import { ByteWriter } from '../base/bytes.js';
+import { IntList } from '../base/integers.js';
 import { type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
 import { evaluate } from '../expr/evaluate.js';
 import type { Accumulator, Scope } from '../expr/expr.js';
 import { definitionOf, ready } from '../expr/functions.js';
-import { IntList } from '../integers.js';
 import { fieldsOf, type Group } from '../plan/plan.js';
 import { Batch } from '../table/batch.js';
 import { cast } from '../table/cast.js';

@@ -1,11 +1,11 @@
 // Rows into and out of the driver's memory.
 
+import { sequence } from '../base/integers.js';
 import { drive, type Pipeline, step } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
 import { batchOf, type Sink } from '../engine/sink.js';
 import type { Shared } from '../engine/task.js';
-import { sequence } from '../integers.js';
 import type { Plan, Values } from '../plan/plan.js';
 import type { Batch } from '../table/batch.js';
 import { type Packed, type PackedBatch, packed, unpack } from '../table/records.js';

@@ -1,4 +1,6 @@
 // Sorting: a top K where only the first rows are wanted, and else the ranges of an exchange, each sorted in memory.
+
+import { IntList } from '../base/integers.js';
 import { drain, type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
@@ -6,7 +8,6 @@ import type { Box } from '../geometry/box.js';
 import { metricOf } from '../geometry/metric.js';
 import { BestFirst } from '../geometry/nearest.js';
 import type { BoxTest, RTree } from '../geometry/rtree.js';
-import { IntList } from '../integers.js';
 import { fieldsOf, type Sort } from '../plan/plan.js';
 import { HeldGroup } from '../spill/held-group.js';
 import type { Batch } from '../table/batch.js';

@@ -1,10 +1,11 @@
 // The operators that look at one batch at a time.
+
+import { sequence } from '../base/integers.js';
 import { type Pipeline, step } from '../engine/drive.js';
 import type { OperatorContext, Reader, Search } from '../engine/pipeline.js';
 import { evaluate, rowsPassing } from '../expr/evaluate.js';
 import type { Expr } from '../expr/expr.js';
 import { ready } from '../expr/functions.js';
-import { sequence } from '../integers.js';
 import { type Filter, fieldsOf, type Project } from '../plan/plan.js';
 import { Batch } from '../table/batch.js';
 import { cast } from '../table/cast.js';

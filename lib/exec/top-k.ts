@@ -1,4 +1,4 @@
-import { ByteWriter } from '../bytes.js';
+import { ByteWriter } from '../base/bytes.js';
 import type { Batch } from '../table/batch.js';
 import type { Column } from '../table/column.js';
 import { compareCells } from '../table/compare.js';

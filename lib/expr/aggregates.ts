@@ -1,7 +1,7 @@
 // The aggregate functions that every operation has: counts, sums and extremes.
-import { ByteWriter } from '../bytes.js';
-import { GeoshardError } from '../errors.js';
-import { IntList } from '../integers.js';
+import { ByteWriter } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
+import { IntList } from '../base/integers.js';
 import { Column, ColumnBuilder, NULL, numberAt, numberColumn } from '../table/column.js';
 import { compareCells } from '../table/compare.js';
 import { decimalBytes, decimalDigits, precisionOf, scaleOf, smallDigits } from '../table/decimal.js';

@@ -2,8 +2,8 @@
 //
 // Dates in CSV stay text, so text that spells a time is compared as that time wherever the other side spells one too.
 
-import { compareBytes, utf8 } from '../bytes.js';
-import { once } from '../memory.js';
+import { compareBytes, utf8 } from '../base/bytes.js';
+import { once } from '../base/memory.js';
 import { type Column, NULL } from '../table/column.js';
 import { comparerOf } from '../table/compare.js';
 import { sameKind } from '../table/schema.js';
@@ -33,7 +33,7 @@ export const [LESS, EQUAL, GREATER, ANY_ORDER] = [1, 2, 4, 7];
 const OPERATORS = ['never', '<', '=', '<=', '>', '<>', '>=', 'always'];
 
 /** The bit for what a comparer returned. None for NaN, which stands for unknown. */
-export function orderOf(difference: number): number {
+function orderOf(difference: number): number {
   return difference < 0 ? LESS : difference > 0 ? GREATER : difference === 0 ? EQUAL : 0;
 }
 

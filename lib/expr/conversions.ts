@@ -1,6 +1,6 @@
 // Functions that turn values into others: casts, periods of time, and what orders the values of loosely typed columns.
 
-import { BadValue, GeoshardError, quoted } from '../errors.js';
+import { BadValue, GeoshardError, quoted } from '../base/errors.js';
 import { cast } from '../table/cast.js';
 import { Column, ColumnBuilder, NULL, numberAt } from '../table/column.js';
 import { geometryOfColumns } from '../table/geometry-columns.js';

@@ -1,10 +1,10 @@
 // An expression computes a column from the columns of a batch. It is a tree of plain JSON whose types have been checked:
 // columns, literals, and calls of the functions that functions.ts lists. evaluate.ts computes it, and prune.ts tells from
 // a block's MBR and statistics whether it can be true there.
-import { bytesOfHex, hexOf } from '../bytes.js';
+import { bytesOfHex, hexOf } from '../base/bytes.js';
+import { once } from '../base/memory.js';
 import type { ColumnStatistics } from '../dataset/statistics.js';
 import type { Box } from '../geometry/box.js';
-import { once } from '../memory.js';
 import type { Cell } from '../partition/partitioner.js';
 import type { Batch } from '../table/batch.js';
 import { type Column, ColumnBuilder, NULL } from '../table/column.js';

@@ -1,5 +1,5 @@
 // Instants in text cells. Dates in CSV stay text, so the usual spellings are read straight from the bytes.
-import { type Bytes, utf8 } from '../bytes.js';
+import { type Bytes, utf8 } from '../base/bytes.js';
 import { instantAt } from '../table/codecs.js';
 import type { Column } from '../table/column.js';
 import { NULL_WORD } from '../table/spellings.js';

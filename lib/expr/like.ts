@@ -1,6 +1,6 @@
 // LIKE as a bit-parallel automaton over UTF-8 (shift-and). Bit i says that the pattern's first i steps match the bytes
 // so far. Each byte is read once, so no pattern can make it backtrack.
-import { type Bytes, utf8 } from '../bytes.js';
+import { type Bytes, utf8 } from '../base/bytes.js';
 
 const [PERCENT, UNDERSCORE] = [-1, -2];
 

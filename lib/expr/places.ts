@@ -1,12 +1,12 @@
 // Functions of where a geometry lies: distances from a point, and the square bins and geohashes that hold it.
 
-import { ByteWriter } from '../bytes.js';
+import { ByteWriter } from '../base/bytes.js';
+import { once } from '../base/memory.js';
 import { geohashAt, geohashBox, squareIndex, squareSide } from '../geometry/bins.js';
 import { type Box, middle } from '../geometry/box.js';
 import { type MetricSpec, metricOf } from '../geometry/metric.js';
 import { Shape } from '../geometry/shape.js';
 import { writeRectangle } from '../geometry/wkb.js';
-import { once } from '../memory.js';
 import { type Column, numberAt, numberColumn } from '../table/column.js';
 import { type Kind, TEXT } from '../table/schema.js';
 import { columnOfValues } from '../table/values.js';

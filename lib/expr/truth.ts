@@ -1,6 +1,6 @@
 // SQL's three truth values, and the functions that combine them. A column of truths has no bytes of its own: each cell
 // starts at one of two constant bytes.
-import { IntList } from '../integers.js';
+import { IntList } from '../base/integers.js';
 import { BOOLEAN_CELLS, Column, ColumnBuilder, NULL, newCellIndex } from '../table/column.js';
 import { BOOLEAN, type Kind } from '../table/schema.js';
 import {

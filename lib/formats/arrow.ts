@@ -7,7 +7,7 @@
 //
 // The numbers of the FlatBuffers' fields are their places in Arrow's Schema.fbs, Message.fbs and File.fbs.
 import { Builder } from 'flatbuffers';
-import { type Bytes, ByteWriter, latin1 } from '../bytes.js';
+import { type Bytes, ByteWriter, latin1 } from '../base/bytes.js';
 import { type Crs, idOf, LON_LAT, projjsonOf } from '../geometry/crs.js';
 import type { Batch } from '../table/batch.js';
 import { type Column, NULL } from '../table/column.js';

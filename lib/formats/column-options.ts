@@ -1,5 +1,5 @@
 // The options that name columns: their types, and which of them hold the geometry.
-import { GeoshardError } from '../errors.js';
+import { GeoshardError } from '../base/errors.js';
 import { type Field, findField, hasField, parseKind } from '../table/schema.js';
 import type { ReadOptions } from './input-format.js';
 

@@ -1,10 +1,11 @@
 // Puts records in Hilbert order in bounded memory: the Hilbert partitioner cuts the curve into stretches, by which they
 // are spilled until each stretch is small enough to sort whole. A record has one cell, which begins with its MBR.
 
+import { MB } from '../base/limits.js';
+import { newDoubles } from '../base/memory.js';
+import { breathe } from '../base/turns.js';
 import { middle } from '../geometry/box.js';
 import { hilbertOrder } from '../geometry/hilbert.js';
-import { MB } from '../limits.js';
-import { newDoubles } from '../memory.js';
 import { hilbert } from '../partition/hilbert.js';
 import type { Sample } from '../partition/partitioner.js';
 import { Tiling } from '../partition/tiling.js';
@@ -15,7 +16,6 @@ import { scratchFile } from '../storage/scratch.js';
 import type { Batch } from '../table/batch.js';
 import type { Column } from '../table/column.js';
 import type { Field } from '../table/schema.js';
-import { breathe } from '../turns.js';
 import type { Opener } from './open-table.js';
 import type { Encoded } from './output-format.js';
 

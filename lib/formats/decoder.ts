@@ -1,7 +1,7 @@
 // Bytes to text. TextDecoder has the encodings of the web, and the host the other code pages.
 import { host } from '#host';
-import { asBuffer } from '../bytes.js';
-import { GeoshardError, quoted } from '../errors.js';
+import { asBuffer } from '../base/bytes.js';
+import { GeoshardError, quoted } from '../base/errors.js';
 
 /** As a TextDecoder that throws on bytes that are not text. */
 export interface Decoder {

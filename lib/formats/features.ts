@@ -1,5 +1,5 @@
 // Rows that are given as objects: GeoJSON Features, or plain records.
-import { BadValue, GeoshardError, messageOf, quoted } from '../errors.js';
+import { BadValue, GeoshardError, messageOf, quoted } from '../base/errors.js';
 import { type Crs, crsName, sameCrs } from '../geometry/crs.js';
 import { fromEsriJson, membersOf } from '../geometry/esri-json.js';
 import { fromGeoJson } from '../geometry/geojson.js';

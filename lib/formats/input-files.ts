@@ -1,12 +1,12 @@
 // From what the user named to plain files that can be read at any offset, on any thread.
 import { host } from '#host';
-import { type Bytes, NO_BYTES, utf8 } from '../bytes.js';
-import { GeoshardError, messageOf } from '../errors.js';
-import { formatBytes } from '../limits.js';
+import { type Bytes, NO_BYTES, utf8 } from '../base/bytes.js';
+import { GeoshardError, messageOf } from '../base/errors.js';
+import { formatBytes } from '../base/limits.js';
+import type { Status } from '../host/storage.js';
 import { mapAtOnce } from '../storage/at-once.js';
 import { readChunks, readRange, storageOf } from '../storage/files.js';
 import { absolute, child, shown } from '../storage/paths.js';
-import type { Status } from '../storage/storage.js';
 import { type Decoder, decoderFor } from './decoder.js';
 import type { InputFile, PlanContext, ReadOptions } from './input-format.js';
 import { isMaster } from './registry.js';

@@ -1,5 +1,5 @@
 // A layer is one table in a file. A source reads the one that `layer` names, or several as one if they are alike.
-import { GeoshardError, quoted } from '../errors.js';
+import { GeoshardError, quoted } from '../base/errors.js';
 import { type Crs, crsName, parseCrs, sameCrs } from '../geometry/crs.js';
 import { type Field, type Kind, namesOf, sameKind, TEXT, timestampKind } from '../table/schema.js';
 import type { PlanContext, ReadOptions } from './input-format.js';

@@ -1,15 +1,15 @@
 import { host } from '#host';
+import { checkWhole, GeoshardError, oneOf } from '../base/errors.js';
+import { MB } from '../base/limits.js';
+import { breathe, breathing } from '../base/turns.js';
 import type { StagedBlock } from '../dataset/block-writer.js';
 import type { Manifest } from '../dataset/manifest.js';
 import { findManifest } from '../dataset/versions.js';
-import { checkWhole, GeoshardError, oneOf } from '../errors.js';
 import { type Crs, crsName, parseCrs, sameCrs } from '../geometry/crs.js';
-import { MB } from '../limits.js';
 import { storageOf } from '../storage/files.js';
 import { absolute, anonymously, nameOf, shown } from '../storage/paths.js';
 import { type Scratch, scratchFile } from '../storage/scratch.js';
 import { type Field, findField, hasField, withUniqueNames } from '../table/schema.js';
-import { breathe, breathing } from '../turns.js';
 import { namedGeometry, withTypes } from './column-options.js';
 import { planDataset } from './dataset.js';
 import type { Features } from './features.js';

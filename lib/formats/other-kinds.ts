@@ -1,5 +1,5 @@
 // Files of well-known kinds that are not read. Each is told by its content, since a text file may have any name.
-import { GeoshardError } from '../errors.js';
+import { GeoshardError } from '../base/errors.js';
 import type { SniffedFile } from './input-files.js';
 import { type FormatEntry, isZip, xmlRootOf, ZIPPED } from './registry.js';
 

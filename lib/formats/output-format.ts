@@ -1,8 +1,8 @@
 import { host } from '#host';
-import type { ByteWriter } from '../bytes.js';
-import { GeoshardError, oneOf } from '../errors.js';
+import type { ByteWriter } from '../base/bytes.js';
+import { GeoshardError, oneOf } from '../base/errors.js';
+import { load, ownCode } from '../base/modules.js';
 import type { Crs } from '../geometry/crs.js';
-import { load, ownCode } from '../modules.js';
 import { nameOf, shown } from '../storage/paths.js';
 import type { Batch } from '../table/batch.js';
 import type { Field } from '../table/schema.js';

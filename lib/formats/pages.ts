@@ -1,8 +1,8 @@
 // Rows that wait in a temporary file. A source that can be read only from its start, and whose columns are known only at
 // its end, is written once as pages of JavaScript values, which any thread can then read as batches.
 import { host } from '#host';
-import { asBuffer } from '../bytes.js';
-import { KB } from '../limits.js';
+import { asBuffer } from '../base/bytes.js';
+import { KB } from '../base/limits.js';
 import { readRange } from '../storage/files.js';
 import { Batch } from '../table/batch.js';
 import { Column, ColumnBuilder } from '../table/column.js';

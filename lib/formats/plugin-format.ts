@@ -1,11 +1,11 @@
 // A user's InputFormat, which gives its rows as objects, made into one that gives batches.
-import { GeoshardError } from '../errors.js';
+import { GeoshardError } from '../base/errors.js';
+import { blame } from '../base/user-code.js';
 import { parseCrs } from '../geometry/crs.js';
 import { Batch } from '../table/batch.js';
 import { stringifyJson } from '../table/json.js';
 import { type Row, RowBuffer } from '../table/rows.js';
 import { type Field, GEOMETRY, parseKind } from '../table/schema.js';
-import { blame } from '../user-code.js';
 import type { BatchFormat, InputFile, Plan, PlanContext, ReadContext, ReadRequest, Split } from './input-format.js';
 
 /** What a format finds out about its files before any row is read. */

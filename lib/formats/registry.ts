@@ -1,8 +1,8 @@
 // Which format a file is in. A format's module is loaded only when a file needs it.
 import { host } from '#host';
-import type { Bytes } from '../bytes.js';
-import { oneOf } from '../errors.js';
-import { type Code, load, ownCode } from '../modules.js';
+import type { Bytes } from '../base/bytes.js';
+import { oneOf } from '../base/errors.js';
+import { type Code, load, ownCode } from '../base/modules.js';
 import { nameOf } from '../storage/paths.js';
 import type { BatchFormat, ReadOptions } from './input-format.js';
 import type { InputFormat } from './plugin-format.js';
@@ -51,7 +51,7 @@ const GEOJSON: FormatEntry = {
 /** Rows that were given as objects. */
 export const FEATURES: FormatEntry = { name: GEOJSON.name, code: own('./features.js'), extensions: [] };
 
-export const SPATIAL_HADOOP: FormatEntry = {
+const SPATIAL_HADOOP: FormatEntry = {
   name: 'spatialhadoop',
   code: own('./spatialhadoop/reader.js'),
   extensions: [],
@@ -130,7 +130,7 @@ export async function loadFormat(code: Code<unknown>): Promise<BatchFormat> {
 /** The plugins' formats, then ours. */
 async function knownFormats({ plugins = [] }: ReadOptions): Promise<FormatEntry[]> {
   if (plugins.length === 0) return BUILT_IN;
-  const found = await (await import('../plugins.js')).pluginExports<InputFormat>('format', plugins);
+  const found = await (await import('../base/user-code.js')).pluginExports<InputFormat>('format', plugins);
   const entries = found.map(([{ name, extensions = [] }, code]) => ({
     name,
     code,

@@ -1,5 +1,5 @@
 // Values that a binary format stores as text: strings, JSON, dates and times. Whoever wrote them may have checked nothing.
-import { ByteWriter, isUtf8, utf8 } from '../bytes.js';
+import { ByteWriter, isUtf8, utf8 } from '../base/bytes.js';
 import { cast, type Misfit } from '../table/cast.js';
 import { CODECS } from '../table/codecs.js';
 import { type Column, ColumnBuilder, NULL } from '../table/column.js';

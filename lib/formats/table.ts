@@ -1,9 +1,9 @@
+import { once } from '../base/memory.js';
+import type { Code } from '../base/modules.js';
 import type { Manifest } from '../dataset/manifest.js';
 import { type Box, union } from '../geometry/box.js';
 import { type Crs, parseCrs, sameCrs } from '../geometry/crs.js';
 import type { Reprojection } from '../geometry/reproject.js';
-import { once } from '../memory.js';
-import type { Code } from '../modules.js';
 import type { Field } from '../table/schema.js';
 import { GEOMETRY, ORDINAL, ROW } from '../table/schema.js';
 import type { Split } from './input-format.js';

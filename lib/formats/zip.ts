@@ -1,9 +1,9 @@
 // The members of a zip. Deflate cannot be entered in the middle, so those that are read are copied to temporary files.
 import { host } from '#host';
-import { type Bytes, crc32, NO_BYTES } from '../bytes.js';
-import { GeoshardError, messageOf, quoted } from '../errors.js';
+import { type Bytes, crc32, NO_BYTES } from '../base/bytes.js';
+import { GeoshardError, messageOf, quoted } from '../base/errors.js';
+import { KB, LIMITS } from '../base/limits.js';
 import type { ZipMember } from '../host/host.js';
-import { KB, LIMITS } from '../limits.js';
 import { readChunks, readRange } from '../storage/files.js';
 import { checkSize, damaged, sniff } from './input-files.js';
 import type { InputFile, PlanContext } from './input-format.js';

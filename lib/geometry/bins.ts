@@ -1,5 +1,5 @@
 // Square bins and geohashes: the one that holds a point, and where its sides are.
-import { GeoshardError } from '../errors.js';
+import { GeoshardError } from '../base/errors.js';
 import type { Box } from './box.js';
 
 /** Sides are rounded to 15 digits, so that bins of 0.1 meet at 0.3 and not at 0.30000000000000004. */

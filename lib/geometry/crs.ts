@@ -1,6 +1,6 @@
 // A CRS is kept as its source spelled it. Questions about it are answered from the spelling where that is plain, so
 // that everyday commands never load PROJ, and by PROJ otherwise.
-import { GeoshardError, quoted } from '../errors.js';
+import { GeoshardError, quoted } from '../base/errors.js';
 import type { Box } from './box.js';
 import { proj } from './proj.js';
 

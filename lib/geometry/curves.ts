@@ -1,7 +1,7 @@
 // SQL/MM's curve types. Databases and GML declare them for whole layers, most of which have no arc at all. One whose
 // parts are all straight is read as the ordinary type of the same shape; an arc is refused.
-import type { ByteWriter } from '../bytes.js';
-import { BadValue } from '../errors.js';
+import type { ByteWriter } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
 import * as wkb from './wkb.js';
 
 /** The codes of WKB and of FlatGeobuf. */
@@ -12,7 +12,7 @@ export const MULTICURVE = 11;
 export const MULTISURFACE = 12;
 
 /** By type. */
-export const ALL_TYPE_NAMES: readonly string[] = [
+const ALL_TYPE_NAMES: readonly string[] = [
   ...wkb.TYPE_NAMES,
   'CircularString',
   'CompoundCurve',

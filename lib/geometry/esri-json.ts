@@ -1,6 +1,6 @@
 // Esri JSON's geometries and spatial references, as the ArcGIS REST API defines them.
-import type { ByteWriter } from '../bytes.js';
-import { BadValue } from '../errors.js';
+import type { ByteWriter } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
 import { isBlank, writeCoordinates } from './geojson.js';
 import { esriPathsOf, polygonsOfRings } from './rings.js';
 import { type Tree, verticesOf } from './tree.js';

@@ -8,8 +8,8 @@
 //
 // With 10 added to the type, a list of Z follows and perhaps one of M; with 20 added, perhaps one of M.
 // A list is f64 minimum and maximum (but not for a point), then an f64 for each point. Below -1e38 means "no data".
-import type { ByteWriter } from '../bytes.js';
-import { BadValue, plural } from '../errors.js';
+import type { ByteWriter } from '../base/bytes.js';
+import { BadValue, plural } from '../base/errors.js';
 import { esriPathsOf, polygonsOfRings } from './rings.js';
 import { type Tree, verticesOf } from './tree.js';
 import * as wkb from './wkb.js';

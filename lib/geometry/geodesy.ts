@@ -1,7 +1,7 @@
 // Geography: longitudes and latitudes on the WGS 84 ellipsoid, joined by the shortest way. As in PostGIS, where two shapes
 // come closest is found on the sphere, and the distance between those two points is then measured on the ellipsoid.
 import geographiclib from 'geographiclib-geodesic';
-import { BadValue } from '../errors.js';
+import { BadValue } from '../base/errors.js';
 import type { Box } from './box.js';
 import { areaOf, lengthOf } from './lines.js';
 import type { Operand } from './operand.js';

@@ -1,7 +1,7 @@
 // Between WKB and GeoJSON geometry objects. GeoJSON has a place for Z, and for M only after a Z.
 import type { Geometry } from 'geojson';
-import type { ByteWriter } from '../bytes.js';
-import { BadValue, quoted } from '../errors.js';
+import type { ByteWriter } from '../base/bytes.js';
+import { BadValue, quoted } from '../base/errors.js';
 import * as wkb from './wkb.js';
 
 type Coordinates = number[] | Coordinates[];

@@ -1,7 +1,7 @@
 // Every call into GEOS. Import this file dynamically: compiling the WebAssembly takes longer than a small query.
 import initGeos from 'geos-wasm';
-import { ByteWriter, viewOf } from '../bytes.js';
-import { BadValue } from '../errors.js';
+import { ByteWriter, viewOf } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
 import type { Operand } from './operand.js';
 import type { RTree } from './rtree.js';
 import type { Shape } from './shape.js';

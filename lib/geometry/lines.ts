@@ -17,7 +17,7 @@ export function areaOf(geometry: Operand, ofRing: Measure = ringArea): number {
 }
 
 /** The shoelace formula, about the first vertex so that few digits cancel. Positive if the ring runs clockwise. */
-export const ringArea: Measure = (view, first, count, stride) => {
+const ringArea: Measure = (view, first, count, stride) => {
   const origin = view.getFloat64(first, true);
   let sum = 0;
   for (let at = first + stride; at < first + (count - 1) * stride; at += stride) {

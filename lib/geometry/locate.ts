@@ -1,6 +1,6 @@
 // Where a point lies in a shape, exactly.
 import { orient2d } from 'robust-predicates';
-import { IntList } from '../integers.js';
+import { IntList } from '../base/integers.js';
 import { RUN, type Shape } from './shape.js';
 import { eachPath, LINE, POINT, POLYGON } from './wkb.js';
 

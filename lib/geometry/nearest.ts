@@ -1,4 +1,4 @@
-import { Heap } from '../heap.js';
+import { Heap } from '../base/heap.js';
 import type { Box } from './box.js';
 import type { Metric } from './metric.js';
 import type { RTree } from './rtree.js';

@@ -1,4 +1,4 @@
-import { NO_BYTES, viewOf } from '../bytes.js';
+import { NO_BYTES, viewOf } from '../base/bytes.js';
 import { type Box, boxAt } from './box.js';
 import { Shape } from './shape.js';
 import { bytesOfTree, readTree, type Tree } from './tree.js';

@@ -1,5 +1,5 @@
 // Moves coordinates from one CRS to another.
-import { GeoshardError } from '../errors.js';
+import { GeoshardError } from '../base/errors.js';
 import { type Crs, crsName, fitsLonLat, horizontalOf, isGeographic, isWebMercator, LON_LAT, sameCrs } from './crs.js';
 import { proj, type Shortfall, type Transformation } from './proj.js';
 

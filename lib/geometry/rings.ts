@@ -1,8 +1,8 @@
 // Esri's formats list a shape's rings without saying which belong together. Shells should run clockwise and holes the
 // other way, but many writers ignore that, so a ring is told by how deep it lies among the others.
-import { ByteWriter } from '../bytes.js';
-import { BadValue } from '../errors.js';
-import { IntList } from '../integers.js';
+import { ByteWriter } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
+import { IntList } from '../base/integers.js';
 import type { Box } from './box.js';
 import { EXTERIOR, INTERIOR, locateInArea } from './locate.js';
 import { RTree } from './rtree.js';

@@ -4,8 +4,8 @@
 //   boxes     4 floats for each item, then for each node, level by level; the root is last
 //   indices   for an item its number, for a node 4 times the place of its first child
 
-import { viewOf } from '../bytes.js';
-import type { IntList } from '../integers.js';
+import { viewOf } from '../base/bytes.js';
+import type { IntList } from '../base/integers.js';
 import { scratch } from '../kernels/workspace.js';
 
 const [FLOAT32, FLOAT64] = [0x37, 0x38];

@@ -1,5 +1,5 @@
-import { ByteWriter, NO_BYTES, viewOf } from '../bytes.js';
-import { IntList } from '../integers.js';
+import { ByteWriter, NO_BYTES, viewOf } from '../base/bytes.js';
+import { IntList } from '../base/integers.js';
 import type { Box } from './box.js';
 import { RTree } from './rtree.js';
 import * as wkb from './wkb.js';

@@ -1,6 +1,6 @@
 // A geometry taken apart, for code that builds one or changes its structure. Code that only reads walks the WKB instead.
-import { ByteWriter } from '../bytes.js';
-import { BadValue } from '../errors.js';
+import { ByteWriter } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
 import * as wkb from './wkb.js';
 import { COLLECTION, HAS_M, HAS_Z, LINE, ordinatesOf, POINT, POLYGON } from './wkb.js';
 

@@ -1,6 +1,6 @@
 // Other people's WKB: either byte order, ISO or PostGIS type codes, and no promise of being well formed.
-import type { ByteWriter } from '../bytes.js';
-import { BadValue } from '../errors.js';
+import type { ByteWriter } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
 import {
   arcRefusal,
   CIRCULAR_STRING,

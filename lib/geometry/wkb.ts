@@ -6,10 +6,10 @@
 //   line       = u32 count, points
 //   polygon    = u32 count, lines
 //   collection = u32 count, geometries
-import type { ByteWriter } from '../bytes.js';
-import { BadValue } from '../errors.js';
-import { LIMITS } from '../limits.js';
-import { newDoubles } from '../memory.js';
+import type { ByteWriter } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import { newDoubles } from '../base/memory.js';
 
 export const POINT = 1;
 export const LINE = 2;

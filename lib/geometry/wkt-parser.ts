@@ -1,8 +1,8 @@
 // WKT and EWKT to WKB. The parser is kernels/assembly/wkt.ts, and its refusals are put into words here.
-import type { Bytes, ByteWriter } from '../bytes.js';
-import { BadValue, quoted } from '../errors.js';
+import type { Bytes, ByteWriter } from '../base/bytes.js';
+import { BadValue, quoted } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
 import { type Address, Refusal, scratch, type Workspace } from '../kernels/workspace.js';
-import { LIMITS } from '../limits.js';
 import * as curves from './curves.js';
 import * as wkb from './wkb.js';
 

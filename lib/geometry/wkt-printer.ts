@@ -1,5 +1,5 @@
-import { type ByteWriter, utf8 } from '../bytes.js';
-import { printNumber } from '../numbers.js';
+import { type ByteWriter, utf8 } from '../base/bytes.js';
+import { printNumber } from '../base/numbers.js';
 import * as wkb from './wkb.js';
 
 const [SPACE, OPEN, CLOSE] = utf8(' ()');

@@ -1,6 +1,6 @@
 // Moves longitudes from 0..360 to ±180. What lies east of 180° goes 360° west, and a shape that crosses 180° is first
 // cut there, as RFC 7946 asks. Edges are straight in the plane, as everywhere else: one from 10 to 350 crosses 180°.
-import type { ByteWriter } from '../bytes.js';
+import type { ByteWriter } from '../base/bytes.js';
 import { polygonsOfRings } from './rings.js';
 import { COLLECTION, dimsAt, eachPath, LINE, ordinatesOf, POINT, POLYGON, typeAt, writeHeader } from './wkb.js';
 

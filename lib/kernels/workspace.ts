@@ -6,10 +6,10 @@
 // The memory is a stack. `scratch` lends the thread's own for one synchronous piece of work and frees what that took.
 // Work that keeps data there while it waits, such as the rows of a block, has a Workspace of its own.
 import { host } from '#host';
-import { type Bytes, copyBytes, NO_BYTES, viewOf } from '../bytes.js';
-import { GeoshardError, messageOf } from '../errors.js';
-import { formatBytes, KB, LIMITS, MB } from '../limits.js';
-import { newBytes, newDoubles, newInts, spares } from '../memory.js';
+import { type Bytes, copyBytes, NO_BYTES, viewOf } from '../base/bytes.js';
+import { GeoshardError, messageOf } from '../base/errors.js';
+import { formatBytes, KB, LIMITS, MB } from '../base/limits.js';
+import { newBytes, newDoubles, newInts, spares } from '../base/memory.js';
 import { BASE64, type Kernels } from './compiled.js';
 
 /** The part of the standard's API that is used here. Node's types lack it. */

@@ -1,14 +1,15 @@
 // Finds the candidates among a layer's rows for many shapes at once. The work is done by kernels, in a workspace that this
 // keeps: tree.ts searches a copy of the layer's R-tree, nearest.ts walks it by distance, outlines.ts drops what misses a
 // line, polygons.ts settles what lies clearly inside or outside a polygon, and cells.ts answers points by where they fall.
+
+import { sequence } from '../base/integers.js';
+import { MB } from '../base/limits.js';
 import { type Box, boxAt } from '../geometry/box.js';
 import type { MetricSpec } from '../geometry/metric.js';
 import type { RTree } from '../geometry/rtree.js';
 import { RADIUS } from '../geometry/sphere.js';
 import { LINE, MULTIPOLYGON, POLYGON, typeAt } from '../geometry/wkb.js';
-import { sequence } from '../integers.js';
 import { type Address, type Cells, Workspace } from '../kernels/workspace.js';
-import { MB } from '../limits.js';
 import { type Column, totalSize } from '../table/column.js';
 import type { Pairs } from './pairs.js';
 

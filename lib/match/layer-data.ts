@@ -1,9 +1,9 @@
 // Gathers rows for a layer: their records as they come, and an R-tree over them.
 
-import { asBuffer, type Bytes } from '../bytes.js';
-import { GeoshardError } from '../errors.js';
+import { asBuffer, type Bytes } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
+import { formatBytes, LIMITS, MB } from '../base/limits.js';
 import { RTree } from '../geometry/rtree.js';
-import { formatBytes, LIMITS, MB } from '../limits.js';
 import { numberAt } from '../table/column.js';
 import { unpack } from '../table/records.js';
 import { asRead, type Field } from '../table/schema.js';

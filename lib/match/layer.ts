@@ -1,9 +1,9 @@
 // Rows held in memory under an R-tree: the small side of a join, one block of a partitioned one, or a resident index.
 
-import { asBuffer, ByteWriter } from '../bytes.js';
+import { asBuffer, ByteWriter } from '../base/bytes.js';
+import type { IntList } from '../base/integers.js';
 import { RTree } from '../geometry/rtree.js';
 import { Shape, SMALL_SHAPE } from '../geometry/shape.js';
-import type { IntList } from '../integers.js';
 import type { Batch } from '../table/batch.js';
 import { Column } from '../table/column.js';
 import { PackedBatch, pack } from '../table/records.js';

@@ -3,7 +3,8 @@
 // test decides the rest. A shape with a crowd of candidates goes through the layer's R-tree here instead, where the
 // search can be steered past those that do not matter.
 
-import { BadValue, GeoshardError } from '../errors.js';
+import { BadValue, GeoshardError } from '../base/errors.js';
+import { IntList } from '../base/integers.js';
 import type { Box } from '../geometry/box.js';
 import { type Metric, metricOf } from '../geometry/metric.js';
 import { BestFirst } from '../geometry/nearest.js';
@@ -13,7 +14,6 @@ import { holdsInside } from '../geometry/relation.js';
 import type { BoxTest, RTree } from '../geometry/rtree.js';
 import { Shape } from '../geometry/shape.js';
 import { POINT, typeAt } from '../geometry/wkb.js';
-import { IntList } from '../integers.js';
 import type { Column } from '../table/column.js';
 import { Candidates } from './candidates.js';
 import type { Layer } from './layer.js';

@@ -1,13 +1,13 @@
 // The rows of a layer that are nearest to a shape, or within some distance of it.
 
+import { Heap } from '../base/heap.js';
+import type { IntList } from '../base/integers.js';
 import type { Box } from '../geometry/box.js';
 import type { Metric, MetricSpec } from '../geometry/metric.js';
 import { BestFirst } from '../geometry/nearest.js';
 import type { Relation } from '../geometry/relation.js';
 import type { RTree } from '../geometry/rtree.js';
 import { Shape } from '../geometry/shape.js';
-import { Heap } from '../heap.js';
-import type { IntList } from '../integers.js';
 import type { Column } from '../table/column.js';
 import type { Candidates } from './candidates.js';
 import type { Layer } from './layer.js';

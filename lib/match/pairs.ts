@@ -1,4 +1,4 @@
-import { IntList } from '../integers.js';
+import { IntList } from '../base/integers.js';
 
 /** Rows of a streamed batch, each with a held row that it matches. A row of -1 is one of nulls. */
 export class Pairs {

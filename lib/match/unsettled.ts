@@ -1,8 +1,9 @@
 // When the held side of a join needs only one or two matches for each row, most of its rows are soon settled. A search
 // that passes over them keeps many rows at one place from costing the square of their number.
+
+import type { IntList } from '../base/integers.js';
 import { type Box, meetsAt } from '../geometry/box.js';
 import type { RTree } from '../geometry/rtree.js';
-import type { IntList } from '../integers.js';
 import type { Layer } from './layer.js';
 
 export class Unsettled {

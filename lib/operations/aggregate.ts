@@ -1,8 +1,9 @@
 // Counting and summing by place. Rows are grouped by the bin that they lie in, or by the shape that a join finds for
 // them; the shapes are then joined to their groups by key, so that those with no rows stay.
+
+import { GeoshardError, quoted } from '../base/errors.js';
 import { warnerOf } from '../engine/options.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError, quoted } from '../errors.js';
 import { compile } from '../exec/execute.js';
 import { batchesOf, valuesOf } from '../exec/rows.js';
 import { aggregateCall } from '../expr/aggregates.js';

@@ -2,14 +2,15 @@
 //
 // One pass takes a sample: the rows whose numbers come first once scrambled, whichever blocks or tasks they are in. What a
 // sample could miss is noted from every row: nulls, the extremes, and the distinct values for as long as they are few.
+
+import { GeoshardError, quoted } from '../base/errors.js';
+import { IntList } from '../base/integers.js';
 import { drain, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError, quoted } from '../errors.js';
 import { compile } from '../exec/execute.js';
 import { unpacked } from '../exec/rows.js';
 import { TopK } from '../exec/top-k.js';
-import { IntList } from '../integers.js';
 import { fieldsOf, type Plan, select } from '../plan/plan.js';
 import type { Batch } from '../table/batch.js';
 import { type Column, NULL, numberAt, numberColumn } from '../table/column.js';

@@ -1,4 +1,5 @@
-import { ByteWriter } from '../bytes.js';
+import { ByteWriter } from '../base/bytes.js';
+import { IntList } from '../base/integers.js';
 import type { BlockEntry, Manifest } from '../dataset/manifest.js';
 import { Run } from '../engine/run.js';
 import { compile } from '../exec/execute.js';
@@ -10,7 +11,6 @@ import { area, type Box, sharedArea } from '../geometry/box.js';
 import { crsName } from '../geometry/crs.js';
 import { RTree } from '../geometry/rtree.js';
 import { writeRectangle } from '../geometry/wkb.js';
-import { IntList } from '../integers.js';
 import type { Timing } from '../partition/periods.js';
 import { select } from '../plan/plan.js';
 import { type ColumnType, type Field, GEOMETRY, namesOf } from '../table/schema.js';

@@ -1,5 +1,5 @@
+import { GeoshardError, oneOf } from '../base/errors.js';
 import { warnerOf } from '../engine/options.js';
-import { GeoshardError, oneOf } from '../errors.js';
 import type { ReadOptions } from '../formats/input-format.js';
 import { fieldsOf, givesPairs, JOIN_KINDS, type Join, select } from '../plan/plan.js';
 import { type Field, freeName, GEOMETRY, internal, namesOf, ORDINAL, ROW } from '../table/schema.js';

@@ -1,7 +1,7 @@
-import { ByteWriter } from '../bytes.js';
+import { ByteWriter } from '../base/bytes.js';
+import { checkWhole } from '../base/errors.js';
 import { warnerOf } from '../engine/options.js';
 import { Run } from '../engine/run.js';
-import { checkWhole } from '../errors.js';
 import { compile } from '../exec/execute.js';
 import { loadLayer } from '../exec/join/by-place.js';
 import type { Crs } from '../geometry/crs.js';

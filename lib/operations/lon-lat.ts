@@ -1,8 +1,10 @@
 // What a map is made from: blocks with R-trees, in lon/lat. A dataset in lon/lat is that already. Any other rows are
 // copied into temporary blocks, where they keep their `_row`.
+
+import { GeoshardError } from '../base/errors.js';
+import { MB } from '../base/limits.js';
 import type { StagedBlock } from '../dataset/block-writer.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError } from '../errors.js';
 import { partition } from '../exec/partition/partition.js';
 import { choosePartitioning } from '../exec/partition/sample.js';
 import type { ReadOptions } from '../formats/input-format.js';
@@ -10,7 +12,6 @@ import { tableOfStaged } from '../formats/open-table.js';
 import { inCrs, knownExtent, type Table } from '../formats/table.js';
 import { type Box, holds } from '../geometry/box.js';
 import { LON_LAT, runsTo360, sameCrs } from '../geometry/crs.js';
-import { MB } from '../limits.js';
 import { str } from '../partition/str.js';
 import { isFiltered } from '../plan/plan.js';
 import { nameOf, parentOf } from '../storage/paths.js';

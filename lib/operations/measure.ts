@@ -1,8 +1,8 @@
 // What a source's coordinates mean: whether they are lon/lat, whether they can be compared with another's, and how
 // distances between them are measured.
 
+import { checkWhole, GeoshardError, oneOf, quoted } from '../base/errors.js';
 import type { Run } from '../engine/run.js';
-import { checkWhole, GeoshardError, oneOf, quoted } from '../errors.js';
 import { survey } from '../exec/scan.js';
 import { condition } from '../expr/expr.js';
 import { knownExtent, surveys } from '../formats/table.js';

@@ -1,6 +1,6 @@
+import { GeoshardError } from '../base/errors.js';
 import { currentManifest } from '../dataset/versions.js';
 import { warnerOf } from '../engine/options.js';
-import { GeoshardError } from '../errors.js';
 import { type Input, type Located, locate, openTable } from '../formats/open-table.js';
 import type { Table } from '../formats/table.js';
 import { TempFolder } from '../storage/scratch.js';

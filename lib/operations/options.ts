@@ -1,8 +1,8 @@
 // An option works, or the user is told. Released programs may pass options that do nothing, so those get a warning and
 // not an error.
 
+import { GeoshardError, quoted } from '../base/errors.js';
 import type { RunOptions } from '../engine/options.js';
-import { GeoshardError, quoted } from '../errors.js';
 import { checkTypeNames, namedGeometry } from '../formats/column-options.js';
 import type { ReadOptions } from '../formats/input-format.js';
 import { GEOMETRY, hasField } from '../table/schema.js';

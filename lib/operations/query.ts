@@ -1,10 +1,11 @@
 // Selecting rows by place. A box is a filter, which a scan answers from its index. Any other shape, predicate or
 // distance is a semi join with the shapes that were given.
 
-import { ByteWriter, utf8 } from '../bytes.js';
+import { ByteWriter, utf8 } from '../base/bytes.js';
+import { BadValue, GeoshardError } from '../base/errors.js';
+import { mapped } from '../base/mapped.js';
 import { warnerOf } from '../engine/options.js';
 import type { Run } from '../engine/run.js';
-import { BadValue, GeoshardError } from '../errors.js';
 import { valuesOf } from '../exec/rows.js';
 import { column, condition } from '../expr/expr.js';
 import type { ReadOptions } from '../formats/input-format.js';
@@ -13,7 +14,6 @@ import type { Relation } from '../geometry/relation.js';
 import { Shape } from '../geometry/shape.js';
 import { writePoint } from '../geometry/wkb.js';
 import { parseWkt } from '../geometry/wkt-parser.js';
-import { mapped } from '../mapped.js';
 import { filter, type Join, select } from '../plan/plan.js';
 import { type Field, GEOMETRY, internal, ORDINAL } from '../table/schema.js';
 import { batchOfRows } from '../table/values.js';

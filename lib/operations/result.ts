@@ -1,8 +1,9 @@
-import { ByteWriter } from '../bytes.js';
+import { ByteWriter } from '../base/bytes.js';
+import { checkWhole } from '../base/errors.js';
+import { breathing } from '../base/turns.js';
 import { type RunOptions, type Stats, warnerOf } from '../engine/options.js';
 import { Run } from '../engine/run.js';
 import { batchOf, type Piece, type Sink } from '../engine/sink.js';
-import { checkWhole } from '../errors.js';
 import { execute } from '../exec/execute.js';
 import { type Encoded, loadOutput, type OutputName, outputNameOf } from '../formats/output-format.js';
 import type { Writable } from '../host/host.js';
@@ -12,7 +13,6 @@ import { writeToStream } from '../storage/stream.js';
 import type { Batch } from '../table/batch.js';
 import { type Feature, type FeatureOptions, featureMaker } from '../table/features.js';
 import { type Field, namesOf, primaryGeometry } from '../table/schema.js';
-import { breathing } from '../turns.js';
 import { checkKnown, idle } from './options.js';
 import { chosenColumns, ordered, typed, type View } from './view.js';
 

@@ -1,14 +1,14 @@
 // A user's filter, map and reduce as a node of a plan.
 
+import { GeoshardError, quoted } from '../base/errors.js';
+import { type Code, load } from '../base/modules.js';
+import { blame, type ModuleName, urlOfModule } from '../base/user-code.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError, quoted } from '../errors.js';
 import type { Job } from '../exec/job/job.js';
 import { checkJob, nameOfJob } from '../exec/job/job.js';
 import type { ReadOptions } from '../formats/input-format.js';
-import { type Code, load } from '../modules.js';
 import { select } from '../plan/plan.js';
 import { type Field, GEOMETRY, namesOf, parseKind, ROW, withUniqueNames } from '../table/schema.js';
-import { blame, type ModuleName, urlOfModule } from '../user-code.js';
 import { RESULT_OPTIONS } from './options.js';
 import type { ResultOptions } from './result.js';
 import { Result } from './result.js';

@@ -1,8 +1,8 @@
 // What operations take as a source, and how they get its rows as a plan.
 
+import { GeoshardError } from '../base/errors.js';
 import { type RunOptions, warnerOf } from '../engine/options.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError } from '../errors.js';
 import type { ReadOptions } from '../formats/input-format.js';
 import { type Input, type Located, locate, type Opener, openTable } from '../formats/open-table.js';
 import type { Table } from '../formats/table.js';

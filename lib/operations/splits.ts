@@ -1,10 +1,11 @@
 // The InputFormat's side, for a program that has workers of its own: plan on one machine, and read each split anywhere.
+
+import { GeoshardError } from '../base/errors.js';
+import { packageVersion } from '../base/modules.js';
 import { warnerOf } from '../engine/options.js';
 import { Run } from '../engine/run.js';
-import { GeoshardError } from '../errors.js';
 import { scanPipeline, survey } from '../exec/scan.js';
 import type { Box } from '../geometry/box.js';
-import { packageVersion } from '../modules.js';
 import { optimise } from '../plan/optimise.js';
 import { mapScans, type Plan, scansOf } from '../plan/plan.js';
 import { checkKnown, RUN_OPTIONS, refuseUnknown, SOURCE_OPTIONS } from './options.js';

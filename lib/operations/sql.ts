@@ -1,5 +1,5 @@
+import { GeoshardError, quoted } from '../base/errors.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError, quoted } from '../errors.js';
 import type { ReadOptions } from '../formats/input-format.js';
 import { fieldsOf } from '../plan/plan.js';
 import { namesOf } from '../table/schema.js';

@@ -1,13 +1,13 @@
+import { checkWhole, GeoshardError } from '../base/errors.js';
+import { formatBytes } from '../base/limits.js';
+import { breathing } from '../base/turns.js';
 import type { Stats } from '../engine/options.js';
 import { Run } from '../engine/run.js';
-import { checkWhole, GeoshardError } from '../errors.js';
 import { rowsOf } from '../formats/table.js';
-import { formatBytes } from '../limits.js';
 import { sum } from '../spill/groups.js';
 import { storageOf } from '../storage/files.js';
 import { GEOMETRY, namesOf } from '../table/schema.js';
 import { MOST_ZOOM } from '../tiles/grid.js';
-import { breathing } from '../turns.js';
 import { blocksOf, boundsOf, layerNameOf, lonLatRowsOf } from './lon-lat.js';
 import { checkReadOptions, SOURCE_OPTIONS } from './options.js';
 import { optionsFor, type SourceLike, type SourceOptions } from './source.js';

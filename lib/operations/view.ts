@@ -1,12 +1,12 @@
 // What an operation builds and the next can build on: a plan, and which of its columns a user sees.
 
+import { GeoshardError, quoted } from '../base/errors.js';
+import { mapped } from '../base/mapped.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError, quoted } from '../errors.js';
 import { compile } from '../exec/execute.js';
 import { batchesOf } from '../exec/rows.js';
 import { settleTypes } from '../exec/scan.js';
 import type { Table } from '../formats/table.js';
-import { mapped } from '../mapped.js';
 import { fieldsOf, filter, mapScans, type Plan, select } from '../plan/plan.js';
 import type { Batch } from '../table/batch.js';
 import { type Field, findField, GEOMETRY, isInternal, namesOf } from '../table/schema.js';

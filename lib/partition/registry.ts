@@ -1,6 +1,5 @@
-import { GeoshardError, oneOf } from '../errors.js';
-import { pluginExports } from '../plugins.js';
-import { blame, type ModuleName } from '../user-code.js';
+import { GeoshardError, oneOf } from '../base/errors.js';
+import { blame, type ModuleName, pluginExports } from '../base/user-code.js';
 import { grid } from './grid.js';
 import { hilbert } from './hilbert.js';
 import { kd } from './kd.js';

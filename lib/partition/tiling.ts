@@ -1,7 +1,7 @@
-import { GeoshardError } from '../errors.js';
-import type { IntList } from '../integers.js';
+import { GeoshardError } from '../base/errors.js';
+import type { IntList } from '../base/integers.js';
+import { LIMITS } from '../base/limits.js';
 import { scratch } from '../kernels/workspace.js';
-import { LIMITS } from '../limits.js';
 import type { Cell, CurveCuts, Cuts } from './partitioner.js';
 
 /** How many cuts are at or below the value, of all or of `count` from `first` on. */

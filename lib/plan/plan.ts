@@ -3,15 +3,15 @@
 //
 // Nodes refer to their input's columns by name, so the names of a node's columns must differ from each other.
 
+import { mapped } from '../base/mapped.js';
+import { once } from '../base/memory.js';
+import type { Code } from '../base/modules.js';
 import type { Shared } from '../engine/task.js';
 import { type Call, column, type Expr } from '../expr/expr.js';
 import { fieldsOfTable, type Table } from '../formats/table.js';
 import type { Box } from '../geometry/box.js';
 import type { MetricSpec } from '../geometry/metric.js';
 import type { Relation } from '../geometry/relation.js';
-import { mapped } from '../mapped.js';
-import { once } from '../memory.js';
-import type { Code } from '../modules.js';
 import type { SortKey } from '../table/keys.js';
 import type { Packed } from '../table/records.js';
 import { type Field, findField, GEOMETRY, INTEGER, kindOf, settled } from '../table/schema.js';

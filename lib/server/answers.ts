@@ -1,10 +1,12 @@
 // The answers that take reading rows. They are made on the threads of pool.ts, as chunks of bytes.
 import { PassThrough } from 'node:stream';
-import { ByteWriter, utf8 } from '../bytes.js';
+import { ByteWriter, utf8 } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
+import { sequence } from '../base/integers.js';
+import { MB } from '../base/limits.js';
 import { Run } from '../engine/run.js';
 import { NO_ROWS } from '../engine/sink.js';
 import { type Failure, failureOf } from '../engine/task.js';
-import { GeoshardError } from '../errors.js';
 import { compile, execute } from '../exec/execute.js';
 import { batchesOf } from '../exec/rows.js';
 import { pruned, summariser } from '../exec/scan.js';
@@ -13,8 +15,6 @@ import { geojson } from '../formats/json/writer.js';
 import type { OutputName } from '../formats/output-format.js';
 import { type NumberedSplit, rowsOf, type Table } from '../formats/table.js';
 import type { Box } from '../geometry/box.js';
-import { sequence } from '../integers.js';
-import { MB } from '../limits.js';
 import { classify } from '../operations/classes.js';
 import { selectorOf } from '../operations/query.js';
 import { Result } from '../operations/result.js';

@@ -1,7 +1,8 @@
 // A source that is being served. It follows a dataset's commits, and keeps the versions before for a while, so that whoever
 // is paging through one can finish.
+
+import { GeoshardError, messageOf } from '../base/errors.js';
 import { Run } from '../engine/run.js';
-import { GeoshardError, messageOf } from '../errors.js';
 import type { Input } from '../formats/open-table.js';
 import type { Table } from '../formats/table.js';
 import { blocksOf, lonLatRowsOf } from '../operations/lon-lat.js';

@@ -1,9 +1,10 @@
 // The threads that answer questions, one at a time each, so that the server's own thread is always free to refuse, time out
 // or notice a dropped request. Work that is told to stop and does not, such as one long call of GEOS, loses its thread.
+
+import { code } from '../base/modules.js';
 import { errorOf, type Failure, type Task } from '../engine/task.js';
 import { ThreadExecutor } from '../engine/threads.js';
 import { area } from '../geometry/box.js';
-import { code } from '../modules.js';
 import { worldBox } from '../tiles/grid.js';
 import { type Asking, answer, type Question } from './answers.js';
 import type { Snapshot } from './layer.js';

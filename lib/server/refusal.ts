@@ -1,7 +1,7 @@
 // The requests that the server turns down.
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
-import { quoted } from '../errors.js';
+import { quoted } from '../base/errors.js';
 
 /** Its message is for the client. */
 export class Refusal extends Error {

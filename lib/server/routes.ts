@@ -1,11 +1,11 @@
 // What each URL gives: OGC API Features (part 1), vector tiles, and what the map asks beside those. A route only checks its
 // parameters and says what is wanted. The OpenAPI document is made from the same table, so it lists just what is taken.
 import { host } from '#host';
-import { quoted } from '../errors.js';
+import { quoted } from '../base/errors.js';
+import { packageVersion } from '../base/modules.js';
 import type { OutputName } from '../formats/output-format.js';
 import { rowsOf } from '../formats/table.js';
 import type { Box } from '../geometry/box.js';
-import { packageVersion } from '../modules.js';
 import { boundsOf } from '../operations/lon-lat.js';
 import { findField, ROW } from '../table/schema.js';
 import { itemsOf } from '../table/spellings.js';

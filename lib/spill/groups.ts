@@ -1,6 +1,6 @@
-import type { Bytes } from '../bytes.js';
-import { GeoshardError } from '../errors.js';
-import { borrow } from '../memory.js';
+import type { Bytes } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
+import { borrow } from '../base/memory.js';
 import { mapAtOnce } from '../storage/at-once.js';
 import { storageOf } from '../storage/files.js';
 import { shown } from '../storage/paths.js';

@@ -1,9 +1,9 @@
 // The rows of a group, read straight into a workspace. They are put in order and fetched there, so that only a batch of
 // them is ever copied out.
-import { viewOf } from '../bytes.js';
-import { sequence } from '../integers.js';
+import { viewOf } from '../base/bytes.js';
+import { sequence } from '../base/integers.js';
+import { MB } from '../base/limits.js';
 import { type Address, borrowWorkspace, returnWorkspace, type Workspace } from '../kernels/workspace.js';
-import { MB } from '../limits.js';
 import { Batch } from '../table/batch.js';
 import { Column } from '../table/column.js';
 import type { Field } from '../table/schema.js';

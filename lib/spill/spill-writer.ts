@@ -1,9 +1,9 @@
 // A spill file is packed records, grouped by an integer key. What lies where is returned, not stored.
 
-import { ByteWriter } from '../bytes.js';
+import { ByteWriter } from '../base/bytes.js';
+import { KB, MB } from '../base/limits.js';
+import { borrow, giveBack } from '../base/memory.js';
 import { scratch as inScratch } from '../kernels/workspace.js';
-import { KB, MB } from '../limits.js';
-import { borrow, giveBack } from '../memory.js';
 import { storageOf } from '../storage/files.js';
 import { type Scratch, scratchFile } from '../storage/scratch.js';
 import type { Batch } from '../table/batch.js';

@@ -2,21 +2,21 @@
 //
 // Every column that the statement reads or computes gets a name of its own in the plan. So an expression means the same
 // wherever the plan puts it, and the user's names matter only to scope.ts and to the final projection.
+
+import { GeoshardError } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
 import type { Run } from '../engine/run.js';
-import { GeoshardError } from '../errors.js';
 import { compile } from '../exec/execute.js';
 import { batchesOf } from '../exec/rows.js';
 import { survey } from '../exec/scan.js';
 import { type ColumnRef, columnsIn, type Expr } from '../expr/expr.js';
 import { refuse } from '../expr/library/entry.js';
 import { surveys, type Table } from '../formats/table.js';
-import { LIMITS } from '../limits.js';
 import { fieldsOf, type Plan } from '../plan/plan.js';
 import type { Batch } from '../table/batch.js';
 import { freeName, type Kind } from '../table/schema.js';
-import { PlacedError } from './errors.js';
+import { Pending, PlacedError } from './errors.js';
 import { locationOf, type Text } from './parse.js';
-import { Pending } from './pending.js';
 import { Resolver } from './resolve.js';
 
 /** Rows that a query can name. */

@@ -1,6 +1,6 @@
 // Calls of functions by name: plain ones, aggregates, window functions, and those that give several rows.
 import type { FuncCall, Node, SortBy, WindowDef } from 'libpg-query';
-import { quoted } from '../errors.js';
+import { quoted } from '../base/errors.js';
 import { type Call, type Expr, literal } from '../expr/expr.js';
 import { constant, constantOf, kindNamed, refuse } from '../expr/library/entry.js';
 import { RANKS } from '../plan/plan.js';

@@ -1,5 +1,5 @@
 // Errors that show their place in the query, and the name that was probably meant.
-import { GeoshardError, quoted } from '../errors.js';
+import { GeoshardError, quoted } from '../base/errors.js';
 
 /** How many characters are shown on each side of the place, when its line is long. */
 const CONTEXT = 60;
@@ -44,4 +44,12 @@ export class PlacedError extends GeoshardError {
     const end = shorten(right, `${right.slice(0, CONTEXT)}...`);
     super('usage', `${message}\n${start}${end}\n${' '.repeat([...start].length)}^`);
   }
+}
+
+/**
+ * Binding is synchronous. Where it needs what takes time, such as a table opened or a subquery run, it throws this, and
+ * starts again when the promise has settled and what it needs is at hand.
+ */
+export class Pending {
+  constructor(readonly promise: Promise<unknown>) {}
 }

@@ -1,6 +1,6 @@
 // From the syntax of an expression to a checked one.
 import type { A_Const, A_Expr, CaseExpr, CaseWhen, Node, TypeName } from 'libpg-query';
-import { quoted } from '../errors.js';
+import { quoted } from '../base/errors.js';
 import { type Call, type Expr, literal } from '../expr/expr.js';
 import { constant, constantOf, refuse } from '../expr/library/entry.js';
 import { combine } from '../expr/where/bind.js';

@@ -1,5 +1,5 @@
 // What the name of a table stands for.
-import { quoted } from '../errors.js';
+import { quoted } from '../base/errors.js';
 import { refuse } from '../expr/library/entry.js';
 import { withoutCompanions } from '../formats/registry.js';
 import { storageOf } from '../storage/files.js';

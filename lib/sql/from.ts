@@ -1,6 +1,6 @@
 // The FROM of a query: tables, WITH queries, subqueries, functions that give rows, and joins of them.
 import type { Alias, JoinExpr, Node, RangeFunction, RangeVar, SelectStmt } from 'libpg-query';
-import { quoted } from '../errors.js';
+import { quoted } from '../base/errors.js';
 import { valuesOf } from '../exec/rows.js';
 import { type Call, column, type Expr } from '../expr/expr.js';
 import { refuse } from '../expr/library/entry.js';
@@ -45,7 +45,7 @@ export function fromPlan(binding: Binding, plan: Plan, columns: Named[]): From {
 }
 
 /** The columns of a source, which have the names `planned` in the plan. */
-export function columnsOfSource({ columns, table, plan }: Source, planned: Expr[]): Named[] {
+function columnsOfSource({ columns, table, plan }: Source, planned: Expr[]): Named[] {
   const all = fieldsOf(plan).map(({ name }, i) => ({ name, expr: planned[i], hidden: !columns.includes(name) }));
   const shown = columns.map((name) => all.find((it) => it.name === name) as Named);
   const hidden = all.filter((it) => it.hidden && !isInternal(it.name));

@@ -1,8 +1,8 @@
 // Text to a syntax tree, by PostgreSQL's own parser.
 import { hasSqlDetails, loadModule, type Node, parseSync } from 'libpg-query';
-import { utf8 } from '../bytes.js';
-import { GeoshardError } from '../errors.js';
-import { formatBytes, LIMITS } from '../limits.js';
+import { utf8 } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
+import { formatBytes, LIMITS } from '../base/limits.js';
 import { PlacedError } from './errors.js';
 
 /** The parser cuts names to 63 bytes, at the start of a character. */

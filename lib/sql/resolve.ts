@@ -1,7 +1,9 @@
 // Makes the call of a function or an operator: finds the entry that its arguments fit best, gives them the types of its
 // parameters, and computes at once whatever depends on no row.
-import { hexOf } from '../bytes.js';
-import { quoted } from '../errors.js';
+import { hexOf } from '../base/bytes.js';
+import { quoted } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import { once } from '../base/memory.js';
 import { AGGREGATES } from '../expr/aggregates.js';
 import { evaluate } from '../expr/evaluate.js';
 import { type Call, call, type Expr, literal, valueOfLiteral } from '../expr/expr.js';
@@ -10,15 +12,12 @@ import { type Entry, kindNamed, paramOf, refuse, type Tools, type TypeName, type
 import { ENTRIES } from '../expr/library/index.js';
 import { decimalKind, decimalsOf, rescaled } from '../expr/library/numbers.js';
 import { crsName, sameCrs } from '../geometry/crs.js';
-import { LIMITS } from '../limits.js';
-import { once } from '../memory.js';
 import { Batch } from '../table/batch.js';
 import { NULL } from '../table/column.js';
 import { parseInterval } from '../table/interval.js';
 import { type Kind, sameKind } from '../table/schema.js';
 import { parseInstant } from '../table/time.js';
-import { suggestion } from './errors.js';
-import { Pending } from './pending.js';
+import { Pending, suggestion } from './errors.js';
 
 const BY_KEY = new Map(ENTRIES.map((entry) => [entry.key, entry]));
 const BY_NAME = new Map<string, Entry[]>();

@@ -1,6 +1,6 @@
 // The names that an expression can see: the columns of its own FROM, and then those of the queries around it.
 import type { CommonTableExpr, SelectStmt } from 'libpg-query';
-import { quoted } from '../errors.js';
+import { quoted } from '../base/errors.js';
 import type { Expr } from '../expr/expr.js';
 import { refuse } from '../expr/library/entry.js';
 import type { Output } from '../plan/plan.js';

@@ -1,6 +1,6 @@
 // Binds the clauses of a query: SELECT, UNION or VALUES.
 import type { CommonTableExpr, Node, ResTarget, SelectStmt, WithClause } from 'libpg-query';
-import { quoted } from '../errors.js';
+import { quoted } from '../base/errors.js';
 import { valuesOf } from '../exec/rows.js';
 import { column, columnOfCells, type Expr, type Literal } from '../expr/expr.js';
 import { constantOf, refuse } from '../expr/library/entry.js';

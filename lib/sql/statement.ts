@@ -1,7 +1,7 @@
 // The ways into SQL: a whole statement, and the expressions of `--where` and `--order-by`.
 import type { Node, SelectStmt } from 'libpg-query';
+import { plural } from '../base/errors.js';
 import type { Run } from '../engine/run.js';
-import { plural } from '../errors.js';
 import { valuesOf } from '../exec/rows.js';
 import type { Expr } from '../expr/expr.js';
 import { refuse } from '../expr/library/entry.js';

@@ -1,8 +1,8 @@
 // Questions about bound expressions, and small ones to build.
-import { hexOf } from '../bytes.js';
+import { hexOf } from '../base/bytes.js';
+import { once } from '../base/memory.js';
 import { type Call, call, columnsIn, condition, type Expr, literal } from '../expr/expr.js';
 import { constant, type Tools } from '../expr/library/entry.js';
-import { once } from '../memory.js';
 import { fieldsOf, type Plan } from '../plan/plan.js';
 import { type Column, NULL } from '../table/column.js';
 import { type Kind, namesOf, settled } from '../table/schema.js';

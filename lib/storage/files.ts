@@ -1,13 +1,13 @@
 // Reading by path, on whichever storage holds it.
 
 import { host } from '#host';
-import type { Bytes } from '../bytes.js';
-import { GeoshardError, isMissing } from '../errors.js';
-import { formatBytes, KB, LIMITS, MB } from '../limits.js';
-import { mapped } from '../mapped.js';
-import { loadPart } from '../modules.js';
+import type { Bytes } from '../base/bytes.js';
+import { GeoshardError, isMissing } from '../base/errors.js';
+import { formatBytes, KB, LIMITS, MB } from '../base/limits.js';
+import { mapped } from '../base/mapped.js';
+import { loadPart } from '../base/modules.js';
+import type { ByteRange, Operations, ReadHints, Status, Storage } from '../host/storage.js';
 import { isUrl, shown } from './paths.js';
-import type { ByteRange, Operations, ReadHints, Status, Storage } from './storage.js';
 
 /** A server's storage, whose module is loaded by the first call. */
 function remote(load: () => Promise<Operations>): Storage {

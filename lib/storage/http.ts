@@ -1,14 +1,14 @@
 // Reading over HTTP, by range requests.
 
 import { host } from '#host';
-import { type Bytes, concatBytes, NO_BYTES, utf8 } from '../bytes.js';
-import { GeoshardError, isMissing, unlessMissing } from '../errors.js';
-import { KB } from '../limits.js';
+import { type Bytes, concatBytes, NO_BYTES, utf8 } from '../base/bytes.js';
+import { GeoshardError, isMissing, unlessMissing } from '../base/errors.js';
+import { KB } from '../base/limits.js';
+import type { ByteRange, Operations, ReadHints, Status } from '../host/storage.js';
 import { mapAtOnce } from './at-once.js';
 import { shown, uniqueName } from './paths.js';
 import { compressionOf, coverRanges, cutRanges, parseContentRange, rangesOfParts } from './ranges.js';
 import { download, persevere, Refusal, type Watchdog } from './retry.js';
-import type { ByteRange, Operations, ReadHints, Status } from './storage.js';
 
 /** This many ranges are asked for in one request, which web servers allow and object stores do not. */
 const [FEWEST_PARTS, MOST_PARTS] = [4, 100];

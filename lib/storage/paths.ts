@@ -1,7 +1,7 @@
 // A path is a local one or a URL.
 
 import { host } from '#host';
-import { hexOf } from '../bytes.js';
+import { hexOf } from '../base/bytes.js';
 
 export function isUrl(path: string): boolean {
   return /^[a-z][a-z0-9]+:\/\//i.test(path);

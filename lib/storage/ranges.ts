@@ -1,8 +1,8 @@
 // Picking byte ranges out of what a server sends.
-import { type Bytes, concatBytes } from '../bytes.js';
-import { GeoshardError } from '../errors.js';
+import { type Bytes, concatBytes } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
+import type { ByteRange } from '../host/storage.js';
 import { shown } from './paths.js';
-import type { ByteRange } from './storage.js';
 
 /** The ranges of a file, from a stream of it that begins at `offset`. It is read no further than they need. */
 export async function cutRanges(

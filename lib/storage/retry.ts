@@ -1,7 +1,7 @@
 // What every request to a server is made under: a time-out on silence, and a few more tries if the fault may pass.
 import { host } from '#host';
-import { GeoshardError } from '../errors.js';
-import { KB } from '../limits.js';
+import { GeoshardError } from '../base/errors.js';
+import { KB } from '../base/limits.js';
 import { shown } from './paths.js';
 
 const TRIES = 4;

@@ -1,7 +1,7 @@
-import { copyOf } from '../bytes.js';
-import { GeoshardError } from '../errors.js';
+import { copyOf } from '../base/bytes.js';
+import { GeoshardError } from '../base/errors.js';
 import type { Writable } from '../host/host.js';
-import type { Chunks } from './storage.js';
+import type { Chunks } from '../host/storage.js';
 
 export type { Writable };
 

@@ -1,6 +1,6 @@
+import { newInts } from '../base/memory.js';
 import { type Box, boxAt, meetsAt } from '../geometry/box.js';
 import { intersectsBox } from '../geometry/intersects.js';
-import { newInts } from '../memory.js';
 import { cast } from './cast.js';
 import type { Column } from './column.js';
 import { type Field, findField, GEOMETRY } from './schema.js';

@@ -1,6 +1,6 @@
-import { type Bytes, ByteWriter, copyBytes, utf8 } from '../bytes.js';
-import { BadValue, quoted } from '../errors.js';
-import { sequence } from '../integers.js';
+import { type Bytes, ByteWriter, copyBytes, utf8 } from '../base/bytes.js';
+import { BadValue, quoted } from '../base/errors.js';
+import { sequence } from '../base/integers.js';
 import { scratch, UNREAD } from '../kernels/workspace.js';
 import { CODECS, instantAt, writeInstant } from './codecs.js';
 import { type Column, ColumnBuilder, columnFrom, NULL } from './column.js';

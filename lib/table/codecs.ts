@@ -3,11 +3,11 @@
 //
 //   integer, timestamp  i64        date     i32 days      text, json  UTF-8      decimal   big-endian digits
 //   double              f64        boolean  one byte      binary      itself     geometry  WKB
-import { type Bytes, type ByteWriter, bytesOfHex } from '../bytes.js';
-import { BadValue } from '../errors.js';
+import { type Bytes, type ByteWriter, bytesOfHex } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
+import { parseInt64, parseNumber, printInt64, printNumber, printScaled } from '../base/numbers.js';
 import { toGeoJson } from '../geometry/geojson.js';
 import { printWkt } from '../geometry/wkt-printer.js';
-import { parseInt64, parseNumber, printInt64, printNumber, printScaled } from '../numbers.js';
 import { decimalBytes, decimalDigits, formatDecimal, parseDecimal, smallDigits } from './decimal.js';
 import { parseGeometryCell } from './geometry-text.js';
 import { parseJson, stringifyJson } from './json.js';

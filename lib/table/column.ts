@@ -1,7 +1,7 @@
-import { type Bytes, ByteWriter, bytesOfHex, NO_BYTES, viewOf } from '../bytes.js';
+import { type Bytes, ByteWriter, bytesOfHex, NO_BYTES, viewOf } from '../base/bytes.js';
+import { newBytes, newInts } from '../base/memory.js';
 import { Shape } from '../geometry/shape.js';
 import { type Cells, scratch } from '../kernels/workspace.js';
-import { newBytes, newInts } from '../memory.js';
 import { CODECS, type Codec } from './codecs.js';
 import type { Kind } from './schema.js';
 

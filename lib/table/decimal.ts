@@ -1,5 +1,5 @@
 // A decimal is stored as Parquet stores it: its digits as one big-endian two's complement integer.
-import { bytesOfHex, hexOf } from '../bytes.js';
+import { bytesOfHex, hexOf } from '../base/bytes.js';
 import type { Kind } from './schema.js';
 
 export const precisionOf = (kind: Kind): number => kind.precision ?? 38;

@@ -1,6 +1,6 @@
 // GeoJSON Features, made only at the edge of the API.
 import type { Geometry } from 'geojson';
-import { mapped } from '../mapped.js';
+import { mapped } from '../base/mapped.js';
 import type { Batch } from './batch.js';
 import type { Feature, FeatureOptions } from './feature.js';
 import { type Field, namesOf, primaryGeometry } from './schema.js';

@@ -1,6 +1,6 @@
 // A geometry as text: WKT, EWKT, WKB in hexadecimal, or GeoJSON.
-import { type Bytes, type ByteWriter, bytesOfHex, utf8, viewOf } from '../bytes.js';
-import { BadValue } from '../errors.js';
+import { type Bytes, type ByteWriter, bytesOfHex, utf8, viewOf } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
 import { fromGeoJson } from '../geometry/geojson.js';
 import { parseWkb } from '../geometry/wkb-parser.js';
 import { parseWkt } from '../geometry/wkt-parser.js';

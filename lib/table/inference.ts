@@ -2,10 +2,10 @@
 // evidence of a whole input is their union, so splits can be judged apart. The unit that a dataset stores timestamps
 // in is settled in the same way.
 
-import { type Bytes, utf8 } from '../bytes.js';
-import { quoted } from '../errors.js';
+import { type Bytes, utf8 } from '../base/bytes.js';
+import { quoted } from '../base/errors.js';
+import { parseNumber } from '../base/numbers.js';
 import { scratch } from '../kernels/workspace.js';
-import { parseNumber } from '../numbers.js';
 import { parseBoolean } from './codecs.js';
 import { type Column, NULL } from './column.js';
 import type { ColumnType, Field } from './schema.js';

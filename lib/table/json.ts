@@ -1,7 +1,7 @@
 // JSON that keeps integers exact: those beyond 2^53 are bigints.
-import { hexOf } from '../bytes.js';
-import { BadValue, messageOf } from '../errors.js';
-import { LIMITS } from '../limits.js';
+import { hexOf } from '../base/bytes.js';
+import { BadValue, messageOf } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
 
 /** A string, to be passed over, or a number. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;

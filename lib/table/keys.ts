@@ -7,10 +7,10 @@
 //
 // In a descending column the value's bits are flipped. No key is the beginning of another.
 
-import { ByteWriter } from '../bytes.js';
-import { IntList } from '../integers.js';
+import { ByteWriter } from '../base/bytes.js';
+import { IntList } from '../base/integers.js';
+import { newInts } from '../base/memory.js';
 import { scratch } from '../kernels/workspace.js';
-import { newInts } from '../memory.js';
 import type { Batch } from './batch.js';
 import { cast } from './cast.js';
 import { Column, columnFrom } from './column.js';

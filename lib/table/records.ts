@@ -3,11 +3,11 @@
 //   i32 size (-1 for null), then that many bytes
 //
 // Rows, not columns, because they are about to be shuffled: moving a record touches memory once.
-import { asBuffer, ByteWriter, viewOf } from '../bytes.js';
-import { sequence } from '../integers.js';
+import { asBuffer, ByteWriter, viewOf } from '../base/bytes.js';
+import { sequence } from '../base/integers.js';
+import { KB, MB } from '../base/limits.js';
+import { newInts } from '../base/memory.js';
 import { scratch } from '../kernels/workspace.js';
-import { KB, MB } from '../limits.js';
-import { newInts } from '../memory.js';
 import { Batch } from './batch.js';
 import { Column, ColumnBuilder, NULL, newCellIndex, totalSize } from './column.js';
 import { type Field, findField } from './schema.js';

@@ -1,9 +1,9 @@
-import { GeoshardError } from '../errors.js';
+import { GeoshardError } from '../base/errors.js';
+import { IntList } from '../base/integers.js';
 import { crsName, isGeographic } from '../geometry/crs.js';
 import { type Reprojection, reprojector } from '../geometry/reproject.js';
 import { dimsAt, eachPath, ordinatesOf, type PathVisitor } from '../geometry/wkb.js';
 import { writeWrapped } from '../geometry/wrap.js';
-import { IntList } from '../integers.js';
 import { type Column, ColumnBuilder, NULL } from './column.js';
 import { GEOMETRY } from './schema.js';
 

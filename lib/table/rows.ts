@@ -1,5 +1,5 @@
 // Rows as users' jobs and formats give them, one object each, gathered into batches.
-import { BadValue, quoted } from '../errors.js';
+import { BadValue, quoted } from '../base/errors.js';
 import type { Batch } from './batch.js';
 import type { Misfit } from './cast.js';
 import { type Field, GEOMETRY, namesOf } from './schema.js';

@@ -1,8 +1,8 @@
-import { GeoshardError, oneOf, quoted } from '../errors.js';
+import { GeoshardError, oneOf, quoted } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import { mapped } from '../base/mapped.js';
+import { once } from '../base/memory.js';
 import type { Crs } from '../geometry/crs.js';
-import { LIMITS } from '../limits.js';
-import { mapped } from '../mapped.js';
-import { once } from '../memory.js';
 
 export const COLUMN_TYPES = [
   'integer',

@@ -1,5 +1,5 @@
 // Dates and times that begin with the year, as ISO 8601's do. An instant is a bigint of nanoseconds since 1970, UTC.
-import { GeoshardError, quoted } from '../errors.js';
+import { GeoshardError, quoted } from '../base/errors.js';
 
 export const NANOS_PER_DAY = 86_400_000_000_000n;
 

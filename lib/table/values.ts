@@ -1,6 +1,6 @@
 // JavaScript values into columns, for readers and jobs that make their rows as objects.
-import { type ByteWriter, hexOf, utf8, utf8Length, viewOf } from '../bytes.js';
-import { BadValue } from '../errors.js';
+import { type ByteWriter, hexOf, utf8, utf8Length, viewOf } from '../base/bytes.js';
+import { BadValue } from '../base/errors.js';
 import { fromGeoJson } from '../geometry/geojson.js';
 import { parseWkb } from '../geometry/wkb-parser.js';
 import { Batch } from './batch.js';

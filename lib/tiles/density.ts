@@ -2,7 +2,9 @@
 //
 // Rows that no filter has to test are counted from the R-trees, which tell how many lie in each leaf's box. Only the leaves
 // that cross the tile's edge are read, so that its total is exact, and those so wide that their rows could be anywhere.
-import { type Bytes, NO_BYTES } from '../bytes.js';
+import { type Bytes, NO_BYTES } from '../base/bytes.js';
+import { IntList } from '../base/integers.js';
+import { once } from '../base/memory.js';
 import type { Selection } from '../dataset/block-reader.js';
 import type { Run } from '../engine/run.js';
 import { readSplit } from '../formats/read-split.js';
@@ -10,8 +12,6 @@ import type { NumberedSplit, Table } from '../formats/table.js';
 import { type Box, boxAt, meets, meetsAt } from '../geometry/box.js';
 import type { RTree } from '../geometry/rtree.js';
 import { eachPath, POLYGON } from '../geometry/wkb.js';
-import { IntList } from '../integers.js';
-import { once } from '../memory.js';
 import { Batch } from '../table/batch.js';
 import { type Column, NULL, numberColumn } from '../table/column.js';
 import { type Field, GEOMETRY } from '../table/schema.js';

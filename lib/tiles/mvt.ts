@@ -4,9 +4,9 @@
 //   layer     15 version   1 name   2 features   3 keys   4 values   5 extent
 //   feature   1 id   2 tags: a key's place, then a value's   3 type   4 geometry: commands and zigzag steps
 //   value     1 text   3 double   4 integer   6 zigzag integer   7 boolean
-import { type Bytes, ByteWriter, utf8 } from '../bytes.js';
+import { type Bytes, ByteWriter, utf8 } from '../base/bytes.js';
+import { IntList } from '../base/integers.js';
 import { POINT, POLYGON } from '../geometry/wkb.js';
-import { IntList } from '../integers.js';
 import type { Batch } from '../table/batch.js';
 import { Column, NULL, numberAt } from '../table/column.js';
 import { KeyTable } from '../table/keys.js';

@@ -9,7 +9,7 @@
 // A directory is varints: the number of entries; then the step to each id, each one's repeats (0 for a leaf), each size,
 // and each offset plus 1 (0 if it follows the one before). All but the header is gzipped.
 import { host } from '#host';
-import { type Bytes, ByteWriter, utf8, viewOf } from '../bytes.js';
+import { type Bytes, ByteWriter, utf8, viewOf } from '../base/bytes.js';
 import type { Box } from '../geometry/box.js';
 import { sum } from '../spill/groups.js';
 import { readChunks, readRange, storageOf } from '../storage/files.js';

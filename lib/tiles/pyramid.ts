@@ -2,14 +2,14 @@
 // reads those once, and makes the whole tree of tiles under that one, clipping each tile's figures for its children. The
 // crowded tiles above are tasks too. Tasks leave their tiles in temporary files, and pmtiles.ts puts those in order.
 import { host } from '#host';
-import { type Bytes, ByteWriter, equalBytes, NO_BYTES } from '../bytes.js';
+import { type Bytes, ByteWriter, equalBytes, NO_BYTES } from '../base/bytes.js';
+import { MB } from '../base/limits.js';
+import { code } from '../base/modules.js';
+import { overdue } from '../base/turns.js';
 import { Run } from '../engine/run.js';
 import { itself, type Shared, type TaskContext } from '../engine/task.js';
-import { MB } from '../limits.js';
-import { code } from '../modules.js';
 import { storageOf } from '../storage/files.js';
 import { type Scratch, scratchFile } from '../storage/scratch.js';
-import { overdue } from '../turns.js';
 import { Census } from './density.js';
 import { clipped, type Figure } from './figures.js';
 import { childrenOf, firstIdOf, idOf, type Tile, WORLD } from './grid.js';

@@ -1,12 +1,12 @@
 // One vector tile of some rows in lon/lat. It holds the rows, each with its `_row` as its id, unless they are too many or
 // too large: then it holds their density. The server makes tiles one by one, and pyramid.ts a whole tree of them at once.
-import { type Bytes, ByteWriter, NO_BYTES } from '../bytes.js';
+import { type Bytes, ByteWriter, NO_BYTES } from '../base/bytes.js';
+import { MB } from '../base/limits.js';
 import type { Run } from '../engine/run.js';
 import { compile } from '../exec/execute.js';
 import { batchesOf } from '../exec/rows.js';
 import { condition } from '../expr/expr.js';
 import type { Table } from '../formats/table.js';
-import { MB } from '../limits.js';
 import { columnOf, filter, isFiltered, type Plan, select } from '../plan/plan.js';
 import type { Batch } from '../table/batch.js';
 import { pack, unpack } from '../table/records.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { ByteWriter } from '../../dist/lib/bytes.js';
+import { ByteWriter } from '../../dist/lib/base/bytes.js';
 import { meets } from '../../dist/lib/geometry/box.js';
 import { metricOf } from '../../dist/lib/geometry/metric.js';
 import { Shape } from '../../dist/lib/geometry/shape.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ByteWriter } from '../../dist/lib/bytes.js';
-import { BadValue } from '../../dist/lib/errors.js';
+import { ByteWriter } from '../../dist/lib/base/bytes.js';
+import { BadValue } from '../../dist/lib/base/errors.js';
 import { loadGeos } from '../../dist/lib/geometry/geos.js';
 import { readyGeos, relate } from '../../dist/lib/geometry/predicates.js';
 import { converse, PREDICATES } from '../../dist/lib/geometry/relation.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import wkx from 'wkx';
-import { ByteWriter, viewOf } from '../../dist/lib/bytes.js';
+import { ByteWriter, viewOf } from '../../dist/lib/base/bytes.js';
 import { roundOutward } from '../../dist/lib/dataset/block-writer.js';
 import { hilbertPositions } from '../../dist/lib/geometry/hilbert.js';
 import { parseWkb } from '../../dist/lib/geometry/wkb-parser.js';

@@ -52,11 +52,11 @@ test('an import from a higher layer, and a circle through the host, are found', 
   const files = {
     'lib/exec/a.ts': "import '../sql/a.js';",
     'lib/sql/a.ts': "import '../operations/a.js';",
-    'lib/bytes.ts': "import { host } from '#host';",
-    'lib/host/node/index.ts': "import '../../bytes.js';",
+    'lib/base/bytes.ts': "import { host } from '#host';",
+    'lib/host/node/index.ts': "import '../../base/bytes.js';",
   };
   assert.deepEqual(faultsOf(files), [
-    'a circle: lib/bytes.ts -> lib/host/node/index.ts -> lib/bytes.ts',
+    'a circle: lib/base/bytes.ts -> lib/host/node/index.ts -> lib/base/bytes.ts',
     'lib/exec/a.ts imports lib/sql/a.ts',
     'lib/sql/a.ts imports lib/operations/a.ts',
   ]);

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { IntList } from '../../dist/lib/integers.js';
+import { IntList } from '../../dist/lib/base/integers.js';
 import { encodeKeys, KeyTable, placesAmong, sortedOrder } from '../../dist/lib/table/keys.js';
 import { columnOfValues } from '../../dist/lib/table/values.js';
 import { forAll } from '../support/shapes.js';

@@ -1,4 +1,4 @@
-import { GeoshardError } from '../../errors.js';
+import { GeoshardError } from '../../base/errors.js';
 import { column, condition } from '../../expr/expr.js';
 import { prunerOf } from '../../expr/prune.js';
 import { extentOfSplits, type NumberedSplit } from '../../formats/table.js';

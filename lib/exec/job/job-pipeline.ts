@@ -1,16 +1,17 @@
 // Runs a user's job. Its filter chooses splits, here on the driver. Its map is an operator on each of those. If it has a
 // reduce, the maps' values go through the shuffle, and the reduces are a second pipeline over the shuffle's parts.
+
+import { plural } from '../../base/errors.js';
+import { MB } from '../../base/limits.js';
+import { type Code, load } from '../../base/modules.js';
+import { blame } from '../../base/user-code.js';
 import { drain, type Pipeline, step, withStep } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
 import { gather } from '../../engine/shuffle.js';
-import { plural } from '../../errors.js';
 import { bytesOf, type NumberedSplit, withReplicas } from '../../formats/table.js';
-import { MB } from '../../limits.js';
-import { type Code, load } from '../../modules.js';
 import { fieldsOf, type Job as JobNode } from '../../plan/plan.js';
 import { type Group, sum } from '../../spill/groups.js';
 import type { Spill } from '../../spill/spill-writer.js';
-import { blame } from '../../user-code.js';
 import { replayable } from '../exchange.js';
 import type { Compile } from '../rows.js';
 import { scanPipeline, survey } from '../scan.js';

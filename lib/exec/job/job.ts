@@ -1,7 +1,7 @@
 // What a user's job is.
 
-import { GeoshardError } from '../../errors.js';
-import type { Code } from '../../modules.js';
+import { GeoshardError } from '../../base/errors.js';
+import type { Code } from '../../base/modules.js';
 import type { Batch } from '../../table/batch.js';
 import type { Row } from '../../table/rows.js';
 import type { GlobalIndex, IndexEntry } from './global-index.js';

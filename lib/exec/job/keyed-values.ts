@@ -1,11 +1,12 @@
 // A job's values on their way from map to reduce. A key's hash picks its part of the shuffle, and one record there holds
 // all the keys of that part that a task had gathered.
-import { crc32 } from '../../bytes.js';
+
+import { host } from '#host';
+import { crc32 } from '../../base/bytes.js';
+import { BadValue, quoted } from '../../base/errors.js';
+import { MB } from '../../base/limits.js';
 import { type Shuffle, ShuffleWriter } from '../../engine/shuffle.js';
 import { weightOf } from '../../engine/thread-messages.js';
-import { BadValue, quoted } from '../../errors.js';
-import { MB } from '../../limits.js';
-import { deserialize, serialize } from '../../spill/clone.js';
 import { type Group, piecesOf, readGroup } from '../../spill/groups.js';
 import type { Spill } from '../../spill/spill-writer.js';
 import type { Scratch } from '../../storage/scratch.js';
@@ -71,7 +72,7 @@ async function spill(
     if (!records.has(part)) records.set(part, []);
     records.get(part)?.push([key, combine && values.length > 1 ? [combine(key, values)] : values]);
   }
-  const rows = Array.from(records.values(), (record) => [serialize(record)]);
+  const rows = Array.from(records.values(), (record) => [host.serialize(record)]);
   await to.add(batchOfRows(RECORD, rows), Int32Array.from(records.keys()));
 }
 
@@ -102,7 +103,7 @@ export async function readKeyed(part: Group, combine?: Combine): Promise<Iterabl
   for (const piece of piecesOf(part, HELD_BYTES)) {
     const records = (await readGroup(piece, RECORD)).column(RECORD[0].name);
     for (let row = 0; row < records.length; row++) {
-      for (const [key, values] of deserialize<Keyed[]>(records.cell(row))) {
+      for (const [key, values] of host.deserialize<Keyed[]>(records.cell(row))) {
         for (const value of values) gathered.add(key, value);
       }
     }

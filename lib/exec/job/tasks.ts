@@ -1,10 +1,12 @@
 // The tasks that call a job's map and reduce.
 
+import { BadValue, quoted } from '../../base/errors.js';
+import { type Code, load } from '../../base/modules.js';
+import { overdue } from '../../base/turns.js';
+import { blame } from '../../base/user-code.js';
 import type { OperatorContext, Reader } from '../../engine/pipeline.js';
 import type { Shuffle } from '../../engine/shuffle.js';
-import { BadValue, quoted } from '../../errors.js';
 import type { Split } from '../../formats/input-format.js';
-import { type Code, load } from '../../modules.js';
 import type { Group } from '../../spill/groups.js';
 import type { Spill } from '../../spill/spill-writer.js';
 import { Batch } from '../../table/batch.js';
@@ -13,8 +15,6 @@ import { stringifyJson } from '../../table/json.js';
 import { columnsOf } from '../../table/records.js';
 import { RowBuffer } from '../../table/rows.js';
 import { type Field, namesOf, ROW } from '../../table/schema.js';
-import { overdue } from '../../turns.js';
-import { blame } from '../../user-code.js';
 import type { Job, Key } from './job.js';
 import { nameOfJob } from './job.js';
 import { JobBlock } from './job-block.js';

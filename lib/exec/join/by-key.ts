@@ -1,10 +1,11 @@
 // A join on equal keys: a hash join. If the build side does not fit in memory, both sides are first cut into the same
 // ranges of keys, and each range is joined by a task of its own.
+
+import { plural } from '../../base/errors.js';
+import { IntList } from '../../base/integers.js';
 import { type Pipeline, step, withStep } from '../../engine/drive.js';
 import type { OperatorContext, Reader } from '../../engine/pipeline.js';
 import type { Shared } from '../../engine/task.js';
-import { plural } from '../../errors.js';
-import { IntList } from '../../integers.js';
 import type { Wanted } from '../../match/matcher.js';
 import { fieldsOf } from '../../plan/plan.js';
 import { estimateBytes } from '../../plan/rules/build-sides.js';

@@ -3,12 +3,13 @@
 //
 // Sizes are only guessed until rows have been read. So the side that is likelier to be small is cut into blocks first, and
 // is broadcast after all if it fits.
+
+import { BROADCAST_BYTES, formatBytes, MB } from '../../base/limits.js';
 import { countAsRead, drive, type Pipeline, step, stepsOf, withStep } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
 import { bytesOfPiece, type Sink } from '../../engine/sink.js';
 import { bytesOf, rowsOf } from '../../formats/table.js';
 import { converse } from '../../geometry/relation.js';
-import { BROADCAST_BYTES, formatBytes, MB } from '../../limits.js';
 import { LayerBuilder, type LayerData, type LayerSchema, layerSchema } from '../../match/layer-data.js';
 import {
   fieldsOf,

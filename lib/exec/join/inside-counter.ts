@@ -1,6 +1,7 @@
 // Counts the rows of a block that lie in each shape of a layer, as far as the block's R-tree can tell without the rows.
+
+import { IntList } from '../../base/integers.js';
 import type { RTree } from '../../geometry/rtree.js';
-import { IntList } from '../../integers.js';
 import type { Matcher } from '../../match/matcher.js';
 
 /** A leaf that meets more shapes than this is read without being tested. */

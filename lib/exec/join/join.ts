@@ -1,7 +1,8 @@
 // The driver's side of a join: it has the join run by place or by key, and tells the user how it went.
+
+import { GeoshardError, plural } from '../../base/errors.js';
 import type { Pipeline } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
-import { GeoshardError, plural } from '../../errors.js';
 import { ROWS_PER_SPLIT } from '../../formats/table.js';
 import type { Join, SpatialMatch } from '../../plan/plan.js';
 import type { Compile } from '../rows.js';

@@ -4,12 +4,13 @@
 // If the left side is the one that streams, each of its rows is finished as soon as it has been matched. If the left
 // side is held, a row's matches may come from any task, so what depends on all of them has to wait for `finish`.
 
+import { IntList, sequence } from '../../base/integers.js';
+import { overdue } from '../../base/turns.js';
 import type { OperatorContext } from '../../engine/pipeline.js';
 import { evaluate } from '../../expr/evaluate.js';
 import type { Expr, Scope } from '../../expr/expr.js';
 import { ready } from '../../expr/functions.js';
 import { isTrue } from '../../expr/truth.js';
-import { IntList, sequence } from '../../integers.js';
 import type { Layer } from '../../match/layer.js';
 import { Undecided, type Wanted } from '../../match/matcher.js';
 import { Pairs } from '../../match/pairs.js';
@@ -19,7 +20,6 @@ import { Batch } from '../../table/batch.js';
 import { type Column, nullColumn, numberAt, numberColumn } from '../../table/column.js';
 import type { Packed } from '../../table/records.js';
 import { asRead, type Field, findField, internal } from '../../table/schema.js';
-import { overdue } from '../../turns.js';
 import { BATCH_ROWS, inBatches, unpacked } from '../rows.js';
 import { TopK } from '../top-k.js';
 

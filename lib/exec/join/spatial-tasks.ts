@@ -1,5 +1,7 @@
 // The tasks of a join by place. The build side is a layer: a whole side that all tasks share, or one block.
 
+import { IntList } from '../../base/integers.js';
+import { overdue } from '../../base/turns.js';
 import type { OperatorContext, Reader, Step } from '../../engine/pipeline.js';
 import type { Shared } from '../../engine/task.js';
 import { itself } from '../../engine/task.js';
@@ -8,7 +10,6 @@ import { type Box, boxAt } from '../../geometry/box.js';
 import { type MetricSpec, metricOf } from '../../geometry/metric.js';
 import type { Relation } from '../../geometry/relation.js';
 import type { RTree } from '../../geometry/rtree.js';
-import { IntList } from '../../integers.js';
 import { Layer } from '../../match/layer.js';
 import type { LayerData, LayerSchema } from '../../match/layer-data.js';
 import { Matcher, Undecided, type Wanted } from '../../match/matcher.js';
@@ -17,7 +18,6 @@ import type { Unsettled } from '../../match/unsettled.js';
 import type { Batch } from '../../table/batch.js';
 import { numberAt } from '../../table/column.js';
 import { HeldBatch } from '../../table/records.js';
-import { overdue } from '../../turns.js';
 import { BATCH_ROWS } from '../rows.js';
 import { countInside } from './inside-counter.js';
 import { type BuildSide, Joiner, type Joining, type JoinReport } from './joiner.js';
@@ -31,7 +31,7 @@ export interface Matching {
   excludeSelf?: boolean;
 }
 
-export class SpatialIndex implements BuildSide {
+class SpatialIndex implements BuildSide {
   readonly matcher: Matcher;
   readonly held: Batch;
   readonly rows: IntList;

@@ -1,5 +1,7 @@
 // Turns any source into blocks: parse splits into the shuffle, settle the types, write each cell.
 
+import { MB } from '../../base/limits.js';
+import { code } from '../../base/modules.js';
 import type { StagedBlock } from '../../dataset/block-writer.js';
 import type { PageForm } from '../../dataset/compression.js';
 import type { Manifest } from '../../dataset/manifest.js';
@@ -10,8 +12,6 @@ import type { Run } from '../../engine/run.js';
 import { gather, type Shuffle } from '../../engine/shuffle.js';
 import { type Box, union } from '../../geometry/box.js';
 import type { Crs } from '../../geometry/crs.js';
-import { MB } from '../../limits.js';
-import { code } from '../../modules.js';
 import { piecesOf, sum } from '../../spill/groups.js';
 import type { Spill } from '../../spill/spill-writer.js';
 import type { Scratch } from '../../storage/scratch.js';

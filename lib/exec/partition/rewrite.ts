@@ -1,6 +1,6 @@
 // Copy on write: blocks are never changed, so one that is to lose rows, gain columns or take in others is written anew.
 
-import { ByteWriter } from '../../bytes.js';
+import { ByteWriter } from '../../base/bytes.js';
 import { BlockReader } from '../../dataset/block-reader.js';
 import { type BlockDesign, type StagedBlock, withNulls, writeBlock } from '../../dataset/block-writer.js';
 import { type BlockEntry, storedFields } from '../../dataset/manifest.js';

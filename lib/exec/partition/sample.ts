@@ -1,5 +1,6 @@
 // Estimates a source's size and takes a sample of where its rows lie. A poor sample costs balance, never rows.
 
+import { KB, MB } from '../../base/limits.js';
 import type { Partitioning } from '../../dataset/manifest.js';
 import type { Pipeline } from '../../engine/drive.js';
 import { drain, step, stepsOf } from '../../engine/drive.js';
@@ -9,7 +10,6 @@ import type { Split } from '../../formats/input-format.js';
 import { loadFormat } from '../../formats/registry.js';
 import { bytesOf } from '../../formats/table.js';
 import { middle } from '../../geometry/box.js';
-import { KB, MB } from '../../limits.js';
 import type { Partitioner, Sample } from '../../partition/partitioner.js';
 import { periodsOf, type Timing } from '../../partition/periods.js';
 import type { Batch } from '../../table/batch.js';

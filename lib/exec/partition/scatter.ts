@@ -1,11 +1,11 @@
 // The map of indexing: each row goes to the shuffle under its cell.
 
+import { IntList, radixSort, sequence } from '../../base/integers.js';
 import type { Partitioning } from '../../dataset/manifest.js';
 import type { OperatorContext, Reader } from '../../engine/pipeline.js';
 import { type Shuffle, ShuffleWriter } from '../../engine/shuffle.js';
 import type { Shared } from '../../engine/task.js';
 import { type Box, extentOf, union } from '../../geometry/box.js';
-import { IntList, radixSort, sequence } from '../../integers.js';
 import type { Cell } from '../../partition/partitioner.js';
 import { periodsOf } from '../../partition/periods.js';
 import { partOf, Tiling } from '../../partition/tiling.js';

@@ -1,8 +1,8 @@
+import { MB } from '../../base/limits.js';
 import type { StagedBlock } from '../../dataset/block-writer.js';
 import type { Pipeline } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
 import { tableOfStaged } from '../../formats/open-table.js';
-import { MB } from '../../limits.js';
 import { str } from '../../partition/str.js';
 import { fieldsOf, type Join, type Plan, select } from '../../plan/plan.js';
 import { asRead, GEOMETRY, namesOf } from '../../table/schema.js';

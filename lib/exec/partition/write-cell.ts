@@ -1,11 +1,11 @@
 // The reduce of indexing: each cell's rows are sorted along the Hilbert curve and written as blocks.
 
+import { radixSort, sequence } from '../../base/integers.js';
 import { type BlockDesign, type StagedBlock, withNulls, writeBlock } from '../../dataset/block-writer.js';
 import type { BlockEntry, Partitioning } from '../../dataset/manifest.js';
 import type { Shuffle } from '../../engine/shuffle.js';
 import type { Shared, TaskContext } from '../../engine/task.js';
 import { itself } from '../../engine/task.js';
-import { radixSort, sequence } from '../../integers.js';
 import type { Cell } from '../../partition/partitioner.js';
 import { NO_PERIOD, periodsOf, spelledPeriod, type Timing } from '../../partition/periods.js';
 import { type Group, sum } from '../../spill/groups.js';

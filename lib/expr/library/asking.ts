@@ -1,5 +1,5 @@
 // What a geometry is, and its parts. One of the wrong type for a question gives null, as in PostGIS.
-import { BadValue } from '../../errors.js';
+import { BadValue } from '../../base/errors.js';
 import type { Operand } from '../../geometry/operand.js';
 import { geos, readyGeos } from '../../geometry/predicates.js';
 import { dimensionOf, leavesOf, path, sizeOf, type Tree, vertexOf } from '../../geometry/tree.js';

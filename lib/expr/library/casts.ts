@@ -1,6 +1,6 @@
 // Casts. One to a type is the function `::type`. What has no entry here cannot be cast.
-import { bytesOfHex, utf8 } from '../../bytes.js';
-import { BadValue, quoted } from '../../errors.js';
+import { bytesOfHex, utf8 } from '../../base/bytes.js';
+import { BadValue, quoted } from '../../base/errors.js';
 import { crsName, isGeographic, LON_LAT } from '../../geometry/crs.js';
 import { NULL } from '../../table/column.js';
 import { formatDecimal } from '../../table/decimal.js';

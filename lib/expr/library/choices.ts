@@ -1,5 +1,5 @@
 // Comparing values of any type, and choosing among them.
-import { sequence } from '../../integers.js';
+import { sequence } from '../../base/integers.js';
 import { type Column, NULL } from '../../table/column.js';
 import { comparerOf } from '../../table/compare.js';
 import { DAY } from '../../table/interval.js';

@@ -1,6 +1,7 @@
 // Geometries that are computed from others. GEOS does what is hard.
 import Delaunator from 'delaunator';
-import { BadValue, quoted } from '../../errors.js';
+import { BadValue, quoted } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
 import { type Box, middle } from '../../geometry/box.js';
 import { onLocalPlane } from '../../geometry/geodesy.js';
 import type { GeosName } from '../../geometry/geos.js';
@@ -11,7 +12,6 @@ import { geos } from '../../geometry/predicates.js';
 import * as trees from '../../geometry/tree.js';
 import { group, mapPaths, path, sizeOf, type Tree, vertexOf, verticesOf } from '../../geometry/tree.js';
 import { COLLECTION, HAS_Z, LINE, ordinatesOf, POINT, POLYGON, writeHeader } from '../../geometry/wkb.js';
-import { LIMITS } from '../../limits.js';
 import { BY_GEOS } from './asking.js';
 import { type Entry, fn, macro, type Shaped } from './entry.js';
 import { rectangle } from './making.js';

@@ -1,6 +1,6 @@
 // How the functions of SQL are declared. An entry is a signature, a line for the manual, and one of three things: code
 // that is run for each row, code that is run for each group, or a macro that spells the call in terms of other functions.
-import { GeoshardError } from '../../errors.js';
+import { GeoshardError } from '../../base/errors.js';
 import type { Operand } from '../../geometry/operand.js';
 import type { Relation } from '../../geometry/relation.js';
 import type { Tree } from '../../geometry/tree.js';

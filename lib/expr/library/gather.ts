@@ -1,7 +1,7 @@
 // The accumulators of the aggregates in this folder: one that keeps the values of a group, and one that keeps a few numbers.
-import { ByteWriter } from '../../bytes.js';
-import { IntList, sequence } from '../../integers.js';
-import { MB } from '../../limits.js';
+import { ByteWriter } from '../../base/bytes.js';
+import { IntList, sequence } from '../../base/integers.js';
+import { MB } from '../../base/limits.js';
 import { Column, ColumnBuilder, NULL, totalSize } from '../../table/column.js';
 import { compareCells } from '../../table/compare.js';
 import { encodeKeys, type SortKey } from '../../table/keys.js';

@@ -1,7 +1,7 @@
 // Uber's H3 grid of hexagons, under the names that h3-pg gives its functions. A cell is its number in hexadecimal.
 
-import { viewOf } from '../../bytes.js';
-import { BadValue, quoted } from '../../errors.js';
+import { viewOf } from '../../base/bytes.js';
+import { BadValue, quoted } from '../../base/errors.js';
 import { middle } from '../../geometry/box.js';
 import { fitsLonLat, LON_LAT } from '../../geometry/crs.js';
 import { bytesOfTree, polygon, writeTree } from '../../geometry/tree.js';

@@ -1,6 +1,6 @@
 // The names that Esri's library for Hive has and PostGIS lacks, so that its users' queries carry over.
-import { ByteWriter, viewOf } from '../../bytes.js';
-import { BadValue } from '../../errors.js';
+import { ByteWriter, viewOf } from '../../base/bytes.js';
+import { BadValue } from '../../base/errors.js';
 import { fromEsriJson, toEsriJson } from '../../geometry/esri-json.js';
 import { ShapeParser, writeShape } from '../../geometry/esri-shape.js';
 import { geodesicLength } from '../../geometry/geodesy.js';

@@ -1,7 +1,8 @@
 // Aggregates of geometries. Most are a function of the collection of a group's geometries, and can be taken of any part
 // of it first: each task reduces its own block, and those results are merged.
-import { ByteWriter } from '../../bytes.js';
-import { BadValue } from '../../errors.js';
+import { ByteWriter } from '../../base/bytes.js';
+import { BadValue } from '../../base/errors.js';
+import { IntList } from '../../base/integers.js';
 import type { Box } from '../../geometry/box.js';
 import { Operand } from '../../geometry/operand.js';
 import { closestPair, farthestPair, hull, skyline } from '../../geometry/point-sets.js';
@@ -9,7 +10,6 @@ import { geos } from '../../geometry/predicates.js';
 import { RTree } from '../../geometry/rtree.js';
 import { group, path, readTree, type Tree, typeHolding, withDims, writeTree } from '../../geometry/tree.js';
 import { dimsAt, LINE, MULTIPOINT, POINT, typeAt, writeHeader } from '../../geometry/wkb.js';
-import { IntList } from '../../integers.js';
 import type { Column } from '../../table/column.js';
 import type { Call } from '../expr.js';
 import { BY_GEOS } from './asking.js';

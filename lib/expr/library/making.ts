@@ -1,8 +1,8 @@
 // Geometries from numbers, text and other geometries, and back to text.
 //
 // A CRS belongs to a column and not to each value, so whatever sets one takes it as a constant.
-import { ByteWriter, utf8, viewOf } from '../../bytes.js';
-import { BadValue } from '../../errors.js';
+import { ByteWriter, utf8, viewOf } from '../../base/bytes.js';
+import { BadValue } from '../../base/errors.js';
 import { geohashAt } from '../../geometry/bins.js';
 import { type Box, middle } from '../../geometry/box.js';
 import { type Crs, idOf, LON_LAT, parseCrs, sameCrs } from '../../geometry/crs.js';
@@ -33,7 +33,7 @@ export function withSrid(position: number): Pick<Entry, 'bind'> {
   };
 }
 
-export const pointOf =
+const pointOf =
   (ordinates: number[], dims: number): Writing =>
   (out) => {
     if (!Number.isFinite(ordinates[0] + ordinates[1]))

@@ -1,5 +1,5 @@
 // Arithmetic. Integers and decimals are exact: a decimal is computed on as its digits, once the scales have been aligned.
-import { BadValue } from '../../errors.js';
+import { BadValue } from '../../base/errors.js';
 import { scaleOf } from '../../table/decimal.js';
 import type { Kind } from '../../table/schema.js';
 import { type Call, type Expr, literal } from '../expr.js';

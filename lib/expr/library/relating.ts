@@ -1,6 +1,6 @@
 // Predicates and measures. A predicate of a column and a constant carries the windows that an index can search, and one
 // of two tables says how a join can find its pairs.
-import { BadValue, quoted } from '../../errors.js';
+import { BadValue, quoted } from '../../base/errors.js';
 import { type Box, meets } from '../../geometry/box.js';
 import { isGeographic } from '../../geometry/crs.js';
 import * as geodesy from '../../geometry/geodesy.js';

@@ -1,9 +1,9 @@
 // Runs code that works on JavaScript values for each row of a batch: cells are read into values, and results into cells.
-import type { ByteWriter } from '../../bytes.js';
-import { BadValue, GeoshardError } from '../../errors.js';
+import type { ByteWriter } from '../../base/bytes.js';
+import { BadValue, GeoshardError } from '../../base/errors.js';
+import { once } from '../../base/memory.js';
 import { Operand } from '../../geometry/operand.js';
 import { type Tree, writeTree } from '../../geometry/tree.js';
-import { once } from '../../memory.js';
 import { integerAt } from '../../table/codecs.js';
 import { type Column, ColumnBuilder, NULL, numberAt } from '../../table/column.js';
 import { decimalBytes, decimalDigits, smallDigits } from '../../table/decimal.js';

@@ -1,7 +1,7 @@
 // Text and JSON. Lengths and positions count characters, from 1.
-import { utf8, utf8Length } from '../../bytes.js';
-import { BadValue, messageOf, quoted } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
+import { utf8, utf8Length } from '../../base/bytes.js';
+import { BadValue, messageOf, quoted } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
 import { stringifyJson } from '../../table/json.js';
 import { condition, type Expr } from '../expr.js';
 import { likeMatcher } from '../like.js';

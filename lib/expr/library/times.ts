@@ -1,5 +1,5 @@
 // Dates, timestamps and intervals. All time is in UTC.
-import { BadValue, quoted } from '../../errors.js';
+import { BadValue, quoted } from '../../base/errors.js';
 import { DAY, MONTHS, SECOND, UNITS, unitNamed } from '../../table/interval.js';
 import { firstDayOf, monthOfDay } from '../../table/time.js';
 import type { Expr } from '../expr.js';

@@ -1,6 +1,6 @@
 // Checks the syntax of a filter against the columns that there are, and makes it an expression.
-import { hexOf } from '../../bytes.js';
-import { GeoshardError, quoted } from '../../errors.js';
+import { hexOf } from '../../base/bytes.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import { BOOLEAN, DOUBLE, type Field, findField, GEOMETRY, isNumeric, type Kind, TEXT } from '../../table/schema.js';
 import { needsDateFormat } from '../../table/time.js';
 import { EQUAL, GREATER, LESS, mirrored } from '../comparisons.js';

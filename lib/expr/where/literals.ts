@@ -1,6 +1,6 @@
 // A literal becomes a cell of the column's own type, so that rows are compared without being converted.
-import { utf8 } from '../../bytes.js';
-import { GeoshardError, quoted } from '../../errors.js';
+import { utf8 } from '../../base/bytes.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import { decimalBytes, scaleOf } from '../../table/decimal.js';
 import type { Field, Kind } from '../../table/schema.js';
 import { isNumeric } from '../../table/schema.js';

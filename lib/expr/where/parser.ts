@@ -1,7 +1,7 @@
 // The languages of `--where` and `--order-by`, as far as their syntax goes. docs/filters.md describes them.
 
-import { GeoshardError, quoted } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
 import type { SortKey } from '../../table/keys.js';
 import { parseInstant } from '../../table/time.js';
 import { EQUAL, GREATER, LESS } from '../comparisons.js';

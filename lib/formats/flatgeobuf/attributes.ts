@@ -1,5 +1,5 @@
 // Stored values into columns. Longs, doubles, text and bytes are used where they lie.
-import type { ByteWriter } from '../../bytes.js';
+import type { ByteWriter } from '../../base/bytes.js';
 import { cast } from '../../table/cast.js';
 import { Column, ColumnBuilder, NULL } from '../../table/column.js';
 import { decimalBytes } from '../../table/decimal.js';

@@ -1,7 +1,7 @@
 // FlatGeobuf's column types and ours. It has no decimal, and one type for all dates and times, so for those we put
 // the kind in the column's metadata: {"geoshard":{"type":"decimal","precision":9,"scale":2}}
-import { BadValue, quoted } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
+import { BadValue, quoted } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
 import { type Kind, timestampKind } from '../../table/schema.js';
 import type { FlatBuffer } from './flatbuffer.js';
 import { COLUMN, TYPE } from './layout.js';

@@ -2,15 +2,17 @@
 //
 //   properties = for each value that is not null: u16 column, u32 size unless its type has one, the value
 
-import { BadValue } from '../../errors.js';
-import { IntList } from '../../integers.js';
+import { BadValue } from '../../base/errors.js';
+import { IntList } from '../../base/integers.js';
+import { LIMITS } from '../../base/limits.js';
+import type { ByteRange } from '../../host/storage.js';
+import { type Frames, readFrames } from '../../storage/frames.js';
 import { Column, ColumnBuilder, NULL, newCellIndex } from '../../table/column.js';
 import { GEOMETRY, TEXT } from '../../table/schema.js';
 import { keyOf, readColumns, type StoredColumn } from './columns.js';
 import { FlatBuffer } from './flatbuffer.js';
-import type { Frames } from './frames.js';
 import { GeometryReader } from './geometry-reader.js';
-import { FEATURE, WIDTHS } from './layout.js';
+import { damaged, FEATURE, WIDTHS } from './layout.js';
 
 /** What it takes to read a file's features. Plain JSON. */
 export interface Encoding<C extends StoredColumn = StoredColumn> {
@@ -91,6 +93,17 @@ class FeatureDecoder {
       cells[column].sizes[row] = at - start;
     }
   }
+}
+
+/** The features in some ranges of a file. */
+export function readFeatures(
+  { file, label }: { file: string; label: string },
+  ranges: readonly ByteRange[],
+  meter: { bytesRead: number },
+  lotBytes?: number,
+): AsyncGenerator<Frames> {
+  const fault = (finding: string): Error => damaged(label, `a feature ${finding}`);
+  return readFrames(file, ranges, { damaged: fault, mostBytes: LIMITS.rowBytes, meter, lotBytes });
 }
 
 export function decodeFeatures(frames: Frames, encoding: Encoding): Decoded {

@@ -5,8 +5,8 @@
 //   table  = i32 distance back to its vtable, fields
 //   vtable = u16 its size, u16 the table's size, u16 for each slot: its field's place in the table, or 0
 //   vector = u32 count, items. A string is a vector of UTF-8.
-import { type Bytes, viewOf } from '../../bytes.js';
-import { BadValue } from '../../errors.js';
+import { type Bytes, viewOf } from '../../base/bytes.js';
+import { BadValue } from '../../base/errors.js';
 
 /** Parts of a buffer may be shared, so a small one could otherwise stand for any amount of data. */
 const MOST_GROWTH = 16;

@@ -3,8 +3,8 @@
 //   xy      f64 pairs: all the vertices       ends    u32 for each line or ring: the vertices up to its end;
 //   z, m    f64 for each vertex                       it may be absent if there is only one
 //   type    u8, if the header gives none      parts   the geometries of a MultiPolygon, a collection or a curve type
-import type { ByteWriter } from '../../bytes.js';
-import { BadValue } from '../../errors.js';
+import type { ByteWriter } from '../../base/bytes.js';
+import { BadValue } from '../../base/errors.js';
 import { COMPOUND_CURVE, CURVE_POLYGON, checkPart, joinSection, linearType } from '../../geometry/curves.js';
 import * as wkb from '../../geometry/wkb.js';
 import type { FlatBuffer } from './flatbuffer.js';

@@ -2,9 +2,9 @@
 // to front: offsets point forward, so each is filled in when its target is reached.
 //
 //   vtable of 8 slots; table: i32 to the vtable, an offset for each vector, u8 type; the vectors, in slot order
-import { type ByteWriter, copyBytes } from '../../bytes.js';
+import { type ByteWriter, copyBytes } from '../../base/bytes.js';
+import { IntList } from '../../base/integers.js';
 import * as wkb from '../../geometry/wkb.js';
-import { IntList } from '../../integers.js';
 import { SHAPE } from './layout.js';
 
 const SLOTS = 8;

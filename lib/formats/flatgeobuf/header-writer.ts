@@ -1,7 +1,7 @@
 // The start of a file: 8 bytes of magic, then the header as a FlatBuffer, which is built from its leaves up.
 
 import { Builder } from 'flatbuffers';
-import { type Bytes, concatBytes } from '../../bytes.js';
+import { type Bytes, concatBytes } from '../../base/bytes.js';
 import type { Box } from '../../geometry/box.js';
 import { type Crs, idOf, wktOf } from '../../geometry/crs.js';
 import { HAS_M, HAS_Z } from '../../geometry/wkb.js';

@@ -1,10 +1,10 @@
 // The start of a file: 8 bytes of magic, then the header as a FlatBuffer.
-import type { Bytes } from '../../bytes.js';
-import { BadValue, GeoshardError } from '../../errors.js';
+import type { Bytes } from '../../base/bytes.js';
+import { BadValue, GeoshardError } from '../../base/errors.js';
+import { formatBytes, KB, LIMITS } from '../../base/limits.js';
 import { type Crs, LON_LAT, parseCrs } from '../../geometry/crs.js';
 import { linearType } from '../../geometry/curves.js';
 import { HAS_M, HAS_Z } from '../../geometry/wkb.js';
-import { formatBytes, KB, LIMITS } from '../../limits.js';
 import { readRange } from '../../storage/files.js';
 import type { InputFile } from '../input-format.js';
 import { readColumns, type StoredColumn } from './columns.js';

@@ -6,8 +6,8 @@
 //   features   a FlatBuffer each, in the order of the index's leaves
 //
 // The slots and the codes are those of the format's header.fbs and feature.fbs.
-import { latin1 } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
+import { latin1 } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
 
 export const MAGIC = latin1('fgb\x03fgb\x01');
 

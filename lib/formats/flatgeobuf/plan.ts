@@ -1,9 +1,10 @@
 // What the files hold, and how they are split.
-import { plural } from '../../errors.js';
+import { plural } from '../../base/errors.js';
+import { KB, LIMITS } from '../../base/limits.js';
 import { linearType } from '../../geometry/curves.js';
 import { TYPE_NAMES } from '../../geometry/wkb.js';
-import { KB, LIMITS } from '../../limits.js';
 import { readChunks } from '../../storage/files.js';
+import type { Frames } from '../../storage/frames.js';
 import { isUrl } from '../../storage/paths.js';
 import type { Field, Kind } from '../../table/schema.js';
 import type { InputFile, Plan, PlanContext } from '../input-format.js';
@@ -11,8 +12,7 @@ import { commonCrs, commonFields, widenField } from '../layers.js';
 import { kindOfTimes } from '../stored-text.js';
 import type { Attribute } from './attributes.js';
 import { keyOf, type StoredColumn } from './columns.js';
-import { decodeFeatures, type Encoding, inBatches } from './features.js';
-import { type Frames, readFrames } from './frames.js';
+import { decodeFeatures, type Encoding, inBatches, readFeatures } from './features.js';
 import { type Header, readHeader } from './header.js';
 import { damaged } from './layout.js';
 import { findOwnColumns, type Source, type Stretch, splitsOfTree, splitsOfWalk } from './splits.js';
@@ -32,7 +32,8 @@ interface FilePlan {
 const SAMPLE_BYTES = 32 * KB;
 
 async function firstFeatures(source: Source, start: number): Promise<Frames | undefined> {
-  for await (const frames of readFrames(source, [[start, source.size]], { bytesRead: 0 }, SAMPLE_BYTES)) return frames;
+  for await (const frames of readFeatures(source, [[start, source.size]], { bytesRead: 0 }, SAMPLE_BYTES))
+    return frames;
   return undefined;
 }
 

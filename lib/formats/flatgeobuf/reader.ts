@@ -1,5 +1,5 @@
 // FlatGeobuf in. The file's index, if it has one, picks the features that a window needs.
-import { quoted } from '../../errors.js';
+import { quoted } from '../../base/errors.js';
 import { holds } from '../../geometry/box.js';
 import type { BoxTest } from '../../geometry/rtree.js';
 import { Batch } from '../../table/batch.js';
@@ -8,8 +8,7 @@ import { type Field, findField, GEOMETRY } from '../../table/schema.js';
 import type { BatchFormat, ReadContext, ReadRequest } from '../input-format.js';
 import type { Listener } from '../stored-text.js';
 import { type Attribute, columnOfField, mayMisfit } from './attributes.js';
-import { type Decoded, decodeFeatures, inBatches } from './features.js';
-import { readFrames } from './frames.js';
+import { type Decoded, decodeFeatures, inBatches, readFeatures } from './features.js';
 import { damaged } from './layout.js';
 import { type FeatureSplit, planFiles } from './plan.js';
 import { probesOf } from './splits.js';
@@ -77,7 +76,7 @@ const flatgeobuf: BatchFormat<FeatureSplit, undefined> = {
       damaged(split.label, `from feature ${split.line} on, its features and its index disagree`);
     const numberOf = numbering(runs);
     let read = 0;
-    for await (const frames of readFrames(split, ranges, context)) {
+    for await (const frames of readFeatures(split, ranges, context)) {
       if (read + frames.starts.length > expected) throw miscount();
       for (const some of inBatches(frames, split.encoding)) {
         const decoded = decodeFeatures(some, split.encoding);

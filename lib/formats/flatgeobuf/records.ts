@@ -5,11 +5,11 @@
 //                table: i32 to the vtable, offset of the geometry, offset of the properties;
 //                u32 size of the properties, properties, geometry, zeros up to a multiple of 8
 //   properties = for each value that is not null: u16 column, u32 size unless its type has one, the value
-import { type Bytes, ByteWriter, viewOf } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
+import { type Bytes, ByteWriter, viewOf } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
+import { formatBytes, LIMITS } from '../../base/limits.js';
+import { newDoubles } from '../../base/memory.js';
 import { dimsAt, typeAt } from '../../geometry/wkb.js';
-import { formatBytes, LIMITS } from '../../limits.js';
-import { newDoubles } from '../../memory.js';
 import type { Batch } from '../../table/batch.js';
 import { type Column, NULL } from '../../table/column.js';
 import { type Field, primaryGeometry } from '../../table/schema.js';

@@ -1,13 +1,14 @@
 // Where a file's splits lie. An index tells that in one read; without one, only a walk over the features can.
 
-import { BadValue, plural } from '../../errors.js';
+import { BadValue, plural } from '../../base/errors.js';
+import { KB, LIMITS } from '../../base/limits.js';
 import { type Box, extentOf } from '../../geometry/box.js';
-import { KB, LIMITS } from '../../limits.js';
 import { storageOf } from '../../storage/files.js';
+import type { Frames } from '../../storage/frames.js';
 import type { PlanContext, Split } from '../input-format.js';
 import { keyOf, readColumns, type StoredColumn } from './columns.js';
+import { readFeatures } from './features.js';
 import { FlatBuffer } from './flatbuffer.js';
-import { type Frames, readFrames } from './frames.js';
 import { damaged, FEATURE } from './layout.js';
 import { levelsOf, NODE_BYTES, type Tree, TreeReader, treeBytes } from './tree.js';
 
@@ -86,7 +87,7 @@ export async function splitsOfWalk(
 ): Promise<Stretch[]> {
   const splits: Stretch[] = [];
   let [from, end, first, rows] = [start, start, 0, 0];
-  for await (const frames of readFrames(source, [[start, source.size]], { bytesRead: 0 })) {
+  for await (const frames of readFeatures(source, [[start, source.size]], { bytesRead: 0 })) {
     await breathe();
     for (const at of frames.starts) {
       const size = 4 + frames.bytes.readUInt32LE(at);

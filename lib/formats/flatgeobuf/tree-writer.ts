@@ -1,7 +1,7 @@
 // Builds the packed R-tree (see tree.ts) from the leaves up. The file wants the root first, so each level waits in a
 // temporary file, from which the next is made.
-import { ByteWriter, viewOf } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
+import { ByteWriter, viewOf } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
 import { readChunks, readRange, storageOf } from '../../storage/files.js';
 import { shown } from '../../storage/paths.js';
 import { type Scratch, scratchFile } from '../../storage/scratch.js';

@@ -4,7 +4,7 @@
 //   u64 of a leaf, its feature's distance from the first feature; else the number of its first child
 //
 // Every node but the last of a level is full, so a node's children follow from its place alone.
-import { viewOf } from '../../bytes.js';
+import { viewOf } from '../../base/bytes.js';
 import type { BoxTest } from '../../geometry/rtree.js';
 import { readRanges } from '../../storage/files.js';
 import { damaged } from './layout.js';

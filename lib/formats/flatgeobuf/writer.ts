@@ -1,8 +1,8 @@
 // FlatGeobuf out. Tasks encode the features. The header and the index, which come first, depend on all of them, so they
 // wait in temporary files.
-import { ByteWriter } from '../../bytes.js';
-import { plural } from '../../errors.js';
-import { KB } from '../../limits.js';
+import { ByteWriter } from '../../base/bytes.js';
+import { plural } from '../../base/errors.js';
+import { KB } from '../../base/limits.js';
 import type { Group } from '../../spill/groups.js';
 import type { Column } from '../../table/column.js';
 import { unpack } from '../../table/records.js';

@@ -5,8 +5,8 @@
 //   flags    = bit 0: little-endian; bits 1 to 3: the kind of envelope; bit 4: empty; bit 5: not a standard type
 //   envelope = nothing (0), or f64 xmin, xmax, ymin, ymax (1), and then the range of z (2), of m (3) or of both (4)
 import { host } from '#host';
-import type { ByteWriter } from '../../bytes.js';
-import { BadValue, GeoshardError } from '../../errors.js';
+import type { ByteWriter } from '../../base/bytes.js';
+import { BadValue, GeoshardError } from '../../base/errors.js';
 import { POINT, typeAt } from '../../geometry/wkb.js';
 import { parseWkb } from '../../geometry/wkb-parser.js';
 import type { Database, Statement } from '../../host/database.js';

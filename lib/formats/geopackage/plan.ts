@@ -1,4 +1,4 @@
-import { GeoshardError, quoted } from '../../errors.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import type { Box } from '../../geometry/box.js';
 import { type Crs, LON_LAT, parseCrs } from '../../geometry/crs.js';
 import { type Database, STORED } from '../../host/database.js';

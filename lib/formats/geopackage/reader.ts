@@ -1,9 +1,9 @@
 // GeoPackage in. Each task opens the file and selects a range of keys. A window is put to the R-tree once, beforehand.
-import { textOf } from '../../bytes.js';
-import { BadValue, quoted } from '../../errors.js';
+import { textOf } from '../../base/bytes.js';
+import { BadValue, quoted } from '../../base/errors.js';
+import { MB } from '../../base/limits.js';
 import type { Box } from '../../geometry/box.js';
 import { STORED, type Statement } from '../../host/database.js';
-import { MB } from '../../limits.js';
 import { Batch } from '../../table/batch.js';
 import { ColumnBuilder } from '../../table/column.js';
 import { type Field, GEOMETRY, TEXT } from '../../table/schema.js';

@@ -7,10 +7,10 @@
 //
 //   node = u16 the tree's depth (in the root), u16 count, cells, zeros; all big-endian
 //   cell = i64 a row's key or a node's number, f32 xmin, xmax, ymin, ymax
-import { viewOf } from '../../bytes.js';
+import { viewOf } from '../../base/bytes.js';
+import { radixSort, sequence } from '../../base/integers.js';
 import { type Box, union } from '../../geometry/box.js';
 import type { Database, SqlValue, Statement } from '../../host/database.js';
-import { radixSort, sequence } from '../../integers.js';
 import type { Column } from '../../table/column.js';
 import { boxesOfRecords } from '../curve-sort.js';
 import { identifier, inserter } from './layout.js';

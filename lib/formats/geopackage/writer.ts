@@ -1,8 +1,8 @@
 // GeoPackage out. Tasks pack the rows as SQLite will store them. The table's definition depends on all of them, so they
 // wait in a temporary file; the database is then built in another, and copied out.
 import { host } from '#host';
-import { ByteWriter } from '../../bytes.js';
-import { GeoshardError, quoted } from '../../errors.js';
+import { ByteWriter } from '../../base/bytes.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import { HAS_M, HAS_Z, TYPE_NAMES } from '../../geometry/wkb.js';
 import type { Database, Statement } from '../../host/database.js';
 import type { Group } from '../../spill/groups.js';

@@ -1,6 +1,6 @@
 // From a property's value, where it lies, to a cell of its column's type.
-import { type ByteWriter, utf8 } from '../../bytes.js';
-import { BadValue, quoted } from '../../errors.js';
+import { type ByteWriter, utf8 } from '../../base/bytes.js';
+import { BadValue, quoted } from '../../base/errors.js';
 import { parseCell } from '../../table/cast.js';
 import type { Field } from '../../table/schema.js';
 import type { Member } from './member.js';

@@ -1,6 +1,6 @@
 // Which member of a scanned object is which part of a feature. GeoJSON and Esri JSON share their extensions and their
 // outline, so each feature is taken for what its members show it to be.
-import { quoted } from '../../errors.js';
+import { quoted } from '../../base/errors.js';
 import { TYPE_NAMES } from '../../geometry/wkb.js';
 import type { Member } from './member.js';
 import type { Walker } from './walker.js';

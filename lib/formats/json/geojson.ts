@@ -1,9 +1,9 @@
 // What is GeoJSON's own: its geometries, and the `crs` member of its 2008 edition.
-import { type Bytes, type ByteWriter, utf8 } from '../../bytes.js';
+import { type Bytes, type ByteWriter, utf8 } from '../../base/bytes.js';
+import { scanNumber, scanned } from '../../base/numbers.js';
 import { type Crs, idOf, LON_LAT, sameCrs } from '../../geometry/crs.js';
 import { membersOf } from '../../geometry/esri-json.js';
 import { writePoint } from '../../geometry/wkb.js';
-import { scanNumber, scanned } from '../../numbers.js';
 import type { Member } from './member.js';
 
 const [SPACE, COMMA, CLOSE_ARRAY] = utf8(' ,]');

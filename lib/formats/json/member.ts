@@ -1,4 +1,4 @@
-import type { Bytes } from '../../bytes.js';
+import type { Bytes } from '../../base/bytes.js';
 import type { Token } from './tokens.js';
 
 /** A name and a value of a JSON object, in bytes whose syntax has been checked. */

@@ -1,6 +1,6 @@
 // JSON has no header and no mark between records that a string could not hold too. So the plan walks every file once,
 // and finds the columns, the CRS, and splits that start exactly where features do.
-import { BadValue, GeoshardError, quoted } from '../../errors.js';
+import { BadValue, GeoshardError, quoted } from '../../base/errors.js';
 import { type Crs, crsName, LON_LAT, parseCrs, sameCrs } from '../../geometry/crs.js';
 import { type Ordinates, spellingOfSpatialReference } from '../../geometry/esri-json.js';
 import type { Field } from '../../table/schema.js';

@@ -1,8 +1,8 @@
 // The columns that a file's properties make. Each has the narrowest type that loses none of its values.
-import { ByteWriter } from '../../bytes.js';
-import { BadValue } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
-import { parseInt64 } from '../../numbers.js';
+import { ByteWriter } from '../../base/bytes.js';
+import { BadValue } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import { parseInt64 } from '../../base/numbers.js';
 import { fitsDouble } from '../../table/inference.js';
 import { type ColumnType, type Field, withUniqueNames } from '../../table/schema.js';
 import { withTypes } from '../column-options.js';

@@ -1,6 +1,6 @@
 // The InputFormat for GeoJSON and Esri JSON: collections, arrays, and runs of features with or without line breaks.
-import { type ByteWriter, viewOf } from '../../bytes.js';
-import { BadValue, quoted } from '../../errors.js';
+import { type ByteWriter, viewOf } from '../../base/bytes.js';
+import { BadValue, quoted } from '../../base/errors.js';
 import { fromEsriJson } from '../../geometry/esri-json.js';
 import { fromGeoJson } from '../../geometry/geojson.js';
 import { Batch } from '../../table/batch.js';

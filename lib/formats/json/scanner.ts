@@ -1,8 +1,8 @@
 // Checks the syntax of one JSON value (RFC 8259) where it lies, and notes where the members of its two outermost levels
 // of objects are. For a feature those are its own members, its properties, and the members of its geometry.
-import { type Bytes, utf8 } from '../../bytes.js';
-import { quoted } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
+import { type Bytes, utf8 } from '../../base/bytes.js';
+import { quoted } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
 import { Member } from './member.js';
 import { digitsEnd, numberEnd, plainTextEnd, type Token, WORDS } from './tokens.js';
 

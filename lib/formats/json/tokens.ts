@@ -1,6 +1,6 @@
 // Where JSON's smallest parts end.
 
-import { type Bytes, utf8 } from '../../bytes.js';
+import { type Bytes, utf8 } from '../../base/bytes.js';
 
 /** A `string` has no backslash in it, and an `integer` neither a point nor an exponent. */
 export type Token =

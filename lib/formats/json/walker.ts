@@ -1,7 +1,7 @@
 // Finds the features in a file of JSON values, each a feature, an array of them, or a collection: an object that has
 // them in `features`. Planning and reading both walk with this, so they agree on every boundary.
-import { type Bytes, isUtf8, utf8 } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
+import { type Bytes, isUtf8, utf8 } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
 import { type Chunk, ChunkReader, NOT_UTF8, type RangeSplit, TOO_LONG } from '../text/chunks.js';
 import { CUT, FEATURES, MALFORMED, Scanner } from './scanner.js';
 

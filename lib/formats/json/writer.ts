@@ -1,9 +1,9 @@
 // GeoJSON, with one Feature on each line.
-import { type Bytes, ByteWriter, utf8 } from '../../bytes.js';
-import { quoted } from '../../errors.js';
+import { type Bytes, ByteWriter, utf8 } from '../../base/bytes.js';
+import { quoted } from '../../base/errors.js';
+import { printNumber } from '../../base/numbers.js';
 import { crsName } from '../../geometry/crs.js';
 import * as wkb from '../../geometry/wkb.js';
-import { printNumber } from '../../numbers.js';
 import type { Batch } from '../../table/batch.js';
 import { type Column, NULL, numberAt } from '../../table/column.js';
 import { primaryGeometry } from '../../table/schema.js';

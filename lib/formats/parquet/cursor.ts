@@ -1,5 +1,5 @@
 // Rows out of pages. The pages of a row group's columns end at different rows, so each column keeps its own place.
-import { type Bytes, concatBytes } from '../../bytes.js';
+import { type Bytes, concatBytes } from '../../base/bytes.js';
 import { Column, NULL, newCellIndex, nullColumn } from '../../table/column.js';
 import { BINARY } from '../../table/schema.js';
 import { type Page, storedValue } from './encodings.js';

@@ -1,7 +1,7 @@
 // Finds the geometry of a file: the columns that were named, else the one that it declares, else as in a text file.
 
-import { GeoshardError, quoted } from '../../errors.js';
-import { KB } from '../../limits.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
+import { KB } from '../../base/limits.js';
 import type { Column } from '../../table/column.js';
 import { GEOMETRY } from '../../table/schema.js';
 import { namedGeometry } from '../column-options.js';

@@ -6,11 +6,11 @@
 import type { CompressionCodec } from 'hyparquet';
 import { readDataPage } from 'hyparquet/src/datapage.js';
 import type { ColumnDecoder, DataPageHeader, Encoding, PageHeader } from 'hyparquet/src/types.js';
-import { type ByteWriter, bytesOf } from '../../bytes.js';
+import { type ByteWriter, bytesOf } from '../../base/bytes.js';
+import { LIMITS } from '../../base/limits.js';
 import type { Span } from '../../dataset/compression.js';
 import { ENCODINGS, ONE_BIT, type Encoding as OwnEncoding } from '../../dataset/page.js';
 import { type Address, scratch, type Workspace } from '../../kernels/workspace.js';
-import { LIMITS } from '../../limits.js';
 import { Column, ColumnBuilder, columnFrom, NULL, nullColumn } from '../../table/column.js';
 import { BINARY, BOOLEAN } from '../../table/schema.js';
 import { decompress } from './decompress.js';

@@ -1,6 +1,7 @@
 // One file's part of a plan. Its footer is not kept, because a folder may have thousands.
+
+import { GeoshardError, quoted } from '../../base/errors.js';
 import type { ColumnStatistics } from '../../dataset/statistics.js';
-import { GeoshardError, quoted } from '../../errors.js';
 import type { Box } from '../../geometry/box.js';
 import { type Crs, parseCrs } from '../../geometry/crs.js';
 import { ROW } from '../../table/schema.js';

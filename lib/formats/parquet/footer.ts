@@ -2,9 +2,9 @@
 
 import type { FileMetaData, ParquetParsers, SchemaTree } from 'hyparquet';
 import { parquetMetadata, parquetSchema } from 'hyparquet/src/metadata.js';
-import type { Bytes } from '../../bytes.js';
-import { GeoshardError, messageOf } from '../../errors.js';
-import { formatBytes, KB, LIMITS } from '../../limits.js';
+import type { Bytes } from '../../base/bytes.js';
+import { GeoshardError, messageOf } from '../../base/errors.js';
+import { formatBytes, KB, LIMITS } from '../../base/limits.js';
 import { readRange } from '../../storage/files.js';
 import type { InputFile } from '../input-format.js';
 import { type Node, nodesOf } from './nodes.js';

@@ -1,5 +1,5 @@
 // What a file says of its geometry columns: in GeoParquet's `geo` key, or in their logical types.
-import { GeoshardError, messageOf, quoted } from '../../errors.js';
+import { GeoshardError, messageOf, quoted } from '../../base/errors.js';
 import { type Crs, crsOfProjjson, LON_LAT, parseCrs } from '../../geometry/crs.js';
 import { CRS_KEY, type Footer, valueOfKey } from './footer.js';
 import type { Node } from './nodes.js';

@@ -1,5 +1,5 @@
 // GeoArrow's geometries: lists, nested as GeoJSON's coordinates are, of structs of x, y and perhaps z and m.
-import type { ByteWriter } from '../../bytes.js';
+import type { ByteWriter } from '../../base/bytes.js';
 import { writeCoordinates } from '../../geometry/geojson.js';
 import { HAS_M, HAS_Z } from '../../geometry/wkb.js';
 import { leavesOf, type Node } from './nodes.js';

@@ -1,9 +1,9 @@
 // A row's geometry, from WKB, WKT, GeoArrow's nested coordinates, x and y, or the sides of a box.
-import { type ByteWriter, hexOf, utf8 } from '../../bytes.js';
-import { BadValue, quoted } from '../../errors.js';
+import { type ByteWriter, hexOf, utf8 } from '../../base/bytes.js';
+import { BadValue, quoted } from '../../base/errors.js';
+import { parseNumber } from '../../base/numbers.js';
 import { TYPE_NAMES, writePoint, writeRectangle } from '../../geometry/wkb.js';
 import { parseWkb } from '../../geometry/wkb-parser.js';
-import { parseNumber } from '../../numbers.js';
 import { type Column, NULL, numberAt } from '../../table/column.js';
 import { stringifyJson } from '../../table/json.js';
 import { parseGeometryCell } from '../text/geometry-cell.js';

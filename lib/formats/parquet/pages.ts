@@ -2,9 +2,9 @@
 import type { CompressionCodec } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import type { PageHeader } from 'hyparquet/src/types.js';
-import { type Bytes, concatBytes, crc32, NO_BYTES, viewOf } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
-import { formatBytes, KB, LIMITS } from '../../limits.js';
+import { type Bytes, concatBytes, crc32, NO_BYTES, viewOf } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
+import { formatBytes, KB, LIMITS } from '../../base/limits.js';
 import { readRange } from '../../storage/files.js';
 import { nullColumn } from '../../table/column.js';
 import { BINARY } from '../../table/schema.js';

@@ -1,6 +1,6 @@
 // Hive and Spark keep the columns that they partition by in the names of folders: year=2024/country=PL/part-0.parquet.
 import { host } from '#host';
-import { ByteWriter, utf8 } from '../../bytes.js';
+import { ByteWriter, utf8 } from '../../base/bytes.js';
 import { parseCell } from '../../table/cast.js';
 import { type Kind, TEXT } from '../../table/schema.js';
 

@@ -1,8 +1,9 @@
 // Files into one table: their columns are matched by name, and each row group is a split, or a few if it is large.
+
+import { GeoshardError, quoted } from '../../base/errors.js';
+import { MB } from '../../base/limits.js';
 import type { ColumnStatistics } from '../../dataset/statistics.js';
-import { GeoshardError, quoted } from '../../errors.js';
 import { type Crs, crsName, parseCrs, sameCrs } from '../../geometry/crs.js';
-import { MB } from '../../limits.js';
 import { isUrl } from '../../storage/paths.js';
 import { type Field, type Kind, TEXT } from '../../table/schema.js';
 import { withTypes } from '../column-options.js';

@@ -1,8 +1,8 @@
 // GeoParquet, Parquet's own geometry types, and plain Parquet that may have WKT, WKB or coordinates in some column.
 
-import { BadValue, GeoshardError } from '../../errors.js';
+import { BadValue, GeoshardError } from '../../base/errors.js';
+import { KB, MB } from '../../base/limits.js';
 import { arePlainPoints } from '../../geometry/wkb.js';
-import { KB, MB } from '../../limits.js';
 import { storageOf } from '../../storage/files.js';
 import { Batch } from '../../table/batch.js';
 import { cast } from '../../table/cast.js';

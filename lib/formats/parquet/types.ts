@@ -1,7 +1,7 @@
 // Which of our types holds each of Parquet's, and how a stored value becomes a cell of it.
 import { parseFloat16 } from 'hyparquet/src/convert.js';
-import { asBuffer, ByteWriter, viewOf } from '../../bytes.js';
-import { BadValue, quoted } from '../../errors.js';
+import { asBuffer, ByteWriter, viewOf } from '../../base/bytes.js';
+import { BadValue, quoted } from '../../base/errors.js';
 import { parseWkb } from '../../geometry/wkb-parser.js';
 import { printWkt } from '../../geometry/wkt-printer.js';
 import { CODECS } from '../../table/codecs.js';

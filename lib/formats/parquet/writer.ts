@@ -2,11 +2,11 @@
 // full and row groups in order, which the driver alone can see to.
 
 import type { KeyValue } from 'hyparquet';
-import { concatBytes, NO_BYTES } from '../../bytes.js';
+import { concatBytes, NO_BYTES } from '../../base/bytes.js';
+import { sequence } from '../../base/integers.js';
+import { MB } from '../../base/limits.js';
 import { PAGE_ROWS, ParquetWriter } from '../../dataset/parquet-writer.js';
 import { crsName, LON_LAT, projjsonOf } from '../../geometry/crs.js';
-import { sequence } from '../../integers.js';
-import { MB } from '../../limits.js';
 import { pack, unpack } from '../../table/records.js';
 import { type Field, primaryGeometry } from '../../table/schema.js';
 import type { Opener } from '../open-table.js';

@@ -3,9 +3,9 @@
 //   N, F  a decimal number, or asterisks for null
 //   D     YYYYMMDD, or zeros for null
 //   L     T or Y, F or N in either case, or ? for null
-import { type Bytes, type ByteWriter, utf8, viewOf } from '../../bytes.js';
-import { quoted } from '../../errors.js';
-import { parseInt64, parseNumber } from '../../numbers.js';
+import { type Bytes, type ByteWriter, utf8, viewOf } from '../../base/bytes.js';
+import { quoted } from '../../base/errors.js';
+import { parseInt64, parseNumber } from '../../base/numbers.js';
 import type { Misfit } from '../../table/cast.js';
 import { CODECS } from '../../table/codecs.js';
 import { type Column, ColumnBuilder } from '../../table/column.js';

@@ -4,9 +4,9 @@
 //             17 bytes, u8 language, 2 bytes, columns, 0x0d, perhaps padding, records
 //   column  = name in 11 bytes padded with zeros, type letter, 4 bytes, u8 width, u8 decimals, 14 bytes
 //   record  = '*' if it is deleted and else ' ', then each cell as text, padded to the width of its column
-import type { Bytes } from '../../bytes.js';
-import { GeoshardError, plural, quoted } from '../../errors.js';
-import { KB } from '../../limits.js';
+import type { Bytes } from '../../base/bytes.js';
+import { GeoshardError, plural, quoted } from '../../base/errors.js';
+import { KB } from '../../base/limits.js';
 import { readRange } from '../../storage/files.js';
 import { damaged } from '../input-files.js';
 import type { InputFile, PlanContext } from '../input-format.js';

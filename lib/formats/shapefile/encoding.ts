@@ -1,7 +1,7 @@
 // The text of a .dbf. A .cpg names its encoding, as a name or as the number of a Windows code page. Failing
 // that, the language byte in the header of the .dbf stands for a code page.
-import { type Bytes, isUtf8 } from '../../bytes.js';
-import { quoted } from '../../errors.js';
+import { type Bytes, isUtf8 } from '../../base/bytes.js';
+import { quoted } from '../../base/errors.js';
 import { type Decoder, decoderFor } from '../decoder.js';
 import type { PlanContext } from '../input-format.js';
 import { type Layer, readNote } from './layers.js';

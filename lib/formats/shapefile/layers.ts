@@ -1,7 +1,7 @@
 // A layer is a .shp and the files of the same name that go with it, side by side or in a zip.
 import { host } from '#host';
-import { isMissing } from '../../errors.js';
-import { MB } from '../../limits.js';
+import { isMissing } from '../../base/errors.js';
+import { MB } from '../../base/limits.js';
 import { readRange, seemsMissing, storageOf } from '../../storage/files.js';
 import { nameOf, splitQuery } from '../../storage/paths.js';
 import { checkSize, fileAt } from '../input-files.js';

@@ -1,5 +1,5 @@
 // Plans from headers alone: the .shx and the .dbf have entries of one size, so a split is a range of record numbers.
-import { GeoshardError, plural, quoted } from '../../errors.js';
+import { GeoshardError, plural, quoted } from '../../base/errors.js';
 import type { Box } from '../../geometry/box.js';
 import { type Crs, parseCrs } from '../../geometry/crs.js';
 import { readRange } from '../../storage/files.js';

@@ -1,10 +1,10 @@
 // The InputFormat for Shapefiles, loose or zipped.
 
-import { BadValue } from '../../errors.js';
+import { BadValue } from '../../base/errors.js';
+import { IntList } from '../../base/integers.js';
+import { formatBytes, LIMITS } from '../../base/limits.js';
 import type { Box } from '../../geometry/box.js';
 import { ShapeParser } from '../../geometry/esri-shape.js';
-import { IntList } from '../../integers.js';
-import { formatBytes, LIMITS } from '../../limits.js';
 import { Batch } from '../../table/batch.js';
 import type { Misfit } from '../../table/cast.js';
 import { type Column, ColumnBuilder } from '../../table/column.js';

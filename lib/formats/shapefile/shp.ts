@@ -7,8 +7,8 @@
 //   record  = BE i32 number from 1, BE u32 size of the shape in words, shape
 //   .shx    = header, entries
 //   entry   = BE u32 offset of the record in words, BE u32 size of its shape in words
-import { type Bytes, ByteWriter, viewOf, zeroBytes } from '../../bytes.js';
-import { GeoshardError, plural } from '../../errors.js';
+import { type Bytes, ByteWriter, viewOf, zeroBytes } from '../../base/bytes.js';
+import { GeoshardError, plural } from '../../base/errors.js';
 import { type Box, meets } from '../../geometry/box.js';
 import { hasBox } from '../../geometry/esri-shape.js';
 import { readRange, storageOf } from '../../storage/files.js';
@@ -16,8 +16,6 @@ import { damaged } from '../input-files.js';
 import type { InputFile } from '../input-format.js';
 
 export const [HEADER_BYTES, RECORD_HEADER_BYTES, ENTRY_BYTES] = [100, 8, 8];
-/** Offsets count words in 32 bits. */
-export const MAX_FILE_BYTES = 2 ** 33;
 const [FILE_CODE, MULTIPATCH] = [9994, 31];
 
 export interface ShpHeader {

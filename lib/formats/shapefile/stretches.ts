@@ -1,7 +1,7 @@
 // Reads a split a few megabytes at a time. An editor may have moved a record, so each is found through the .shx.
-import { type Bytes, concatBytes, NO_BYTES, viewOf } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
-import { LIMITS, MB } from '../../limits.js';
+import { type Bytes, concatBytes, NO_BYTES, viewOf } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
+import { LIMITS, MB } from '../../base/limits.js';
 import { readRange, readRanges, storageOf } from '../../storage/files.js';
 import type { ReadContext } from '../input-format.js';
 import type { RecordSplit } from './plan.js';

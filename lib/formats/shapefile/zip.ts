@@ -1,5 +1,5 @@
 // The layers of a zipped Shapefile.
-import { GeoshardError, quoted } from '../../errors.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import type { ZipMember } from '../../host/host.js';
 import { nameOf } from '../../storage/paths.js';
 import type { InputFile, PlanContext } from '../input-format.js';

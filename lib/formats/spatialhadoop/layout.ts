@@ -5,12 +5,12 @@
 //   .rtree         FF FF FE DC BA 98 76 F0; i32 size of the rest, height, degree and records; nodes of 36 bytes; the lines
 //   .rrstar        the lines; nodes; a footer that ends with i32 where the nodes start, where it starts and where it ends;
 //                  then that end again. Several may follow one another
-import { isUtf8 } from '../../bytes.js';
-import { GeoshardError, quoted } from '../../errors.js';
+import { isUtf8 } from '../../base/bytes.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import type { Box } from '../../geometry/box.js';
+import type { ByteRange } from '../../host/storage.js';
 import { readMetadata, readRange, storageOf } from '../../storage/files.js';
 import { shown } from '../../storage/paths.js';
-import type { ByteRange } from '../../storage/storage.js';
 import type { InputFile } from '../input-format.js';
 
 export interface Entry {

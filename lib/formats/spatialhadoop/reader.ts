@@ -3,10 +3,10 @@
 // Some indexes copy a shape to every block that it reaches, and then cut each block's box down to its cell. Nothing records
 // whether an index did, and nothing has to: a shape is read from the block whose box holds the minimum corner of its MBR.
 // The other blocks can tell their copies by that, and in an index without copies every shape lies within its block's box.
-import { GeoshardError, oneOf, plural, quoted } from '../../errors.js';
+import { GeoshardError, oneOf, plural, quoted } from '../../base/errors.js';
+import { KB, LIMITS } from '../../base/limits.js';
 import { type Box, boxAt, holds, meets } from '../../geometry/box.js';
 import { parseCrs } from '../../geometry/crs.js';
-import { KB, LIMITS } from '../../limits.js';
 import { readRange } from '../../storage/files.js';
 import { nameOf } from '../../storage/paths.js';
 import type { Batch } from '../../table/batch.js';

@@ -1,7 +1,7 @@
 // Walks a byte range of a file of records, a chunk of whole lines at a time.
-import type { Bytes } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
-import { formatBytes, KB, LIMITS } from '../../limits.js';
+import type { Bytes } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
+import { formatBytes, KB, LIMITS } from '../../base/limits.js';
 import { readRange, storageOf } from '../../storage/files.js';
 import type { InputFile, Split } from '../input-format.js';
 

@@ -1,5 +1,5 @@
 // Reads dates by a pattern such as `DD.MM.YYYY HH:mm`, and spells them as ISO 8601 does.
-import { GeoshardError, quoted } from '../../errors.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import { parseInstant } from '../../table/time.js';
 
 const MONTHS = 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ');

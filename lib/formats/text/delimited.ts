@@ -1,6 +1,6 @@
 // The InputFormat for CSV, TSV, Hive's tables and files of one geometry on each line.
-import { isUtf8 } from '../../bytes.js';
-import { GeoshardError, quoted } from '../../errors.js';
+import { isUtf8 } from '../../base/bytes.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import { parseCrs } from '../../geometry/crs.js';
 import { type Field, isNumeric, withUniqueNames } from '../../table/schema.js';
 import { withTypes } from '../column-options.js';

@@ -1,6 +1,6 @@
 // Finds a delimited file's syntax, header and geometry from its first rows.
 
-import { GeoshardError, quoted } from '../../errors.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
 import { GEOMETRY } from '../../table/schema.js';
 import { namedGeometry } from '../column-options.js';
 import type { ReadOptions } from '../input-format.js';

@@ -1,6 +1,6 @@
 // Tells the cells that hold a geometry from those that hold other text.
-import { ByteWriter, utf8 } from '../../bytes.js';
-import { BadValue } from '../../errors.js';
+import { ByteWriter, utf8 } from '../../base/bytes.js';
+import { BadValue } from '../../base/errors.js';
 import type { Crs } from '../../geometry/crs.js';
 import { parseGeometryCell } from '../../table/geometry-text.js';
 

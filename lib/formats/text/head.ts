@@ -1,7 +1,7 @@
 // The first rows of a file, as strings, for detection.
-import { type Bytes, bytesOf, utf8 } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
-import { KB, LIMITS } from '../../limits.js';
+import { type Bytes, bytesOf, utf8 } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
+import { KB, LIMITS } from '../../base/limits.js';
 import { readRange } from '../../storage/files.js';
 import type { InputFile } from '../input-format.js';
 import { Records, type Syntax, type Tokenizer, tokenize, UNCLOSED } from './tokenizer.js';

@@ -1,6 +1,6 @@
 // For users' formats that have one record on each line.
-import { type Bytes, isUtf8 } from '../../bytes.js';
-import { GeoshardError } from '../../errors.js';
+import { type Bytes, isUtf8 } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
 import type { InputFile, PlanContext, ReadContext } from '../input-format.js';
 import { ChunkReader, NOT_UTF8, type RangeSplit, rangeSplits, TOO_LONG } from './chunks.js';
 

@@ -1,6 +1,6 @@
 // Warns of rows that can be read but are unlikely to be meant: a row of totals, and latitudes that cannot be.
-import { quoted } from '../../errors.js';
-import { KB } from '../../limits.js';
+import { quoted } from '../../base/errors.js';
+import { KB } from '../../base/limits.js';
 import { readChunks, readRange } from '../../storage/files.js';
 import type { InputFile, PlanContext } from '../input-format.js';
 import type { Detection } from './detect.js';

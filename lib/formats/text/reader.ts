@@ -1,5 +1,5 @@
-import { GeoshardError } from '../../errors.js';
-import { sequence } from '../../integers.js';
+import { GeoshardError } from '../../base/errors.js';
+import { sequence } from '../../base/integers.js';
 import type { Batch } from '../../table/batch.js';
 import type { Field } from '../../table/schema.js';
 import type { ReadContext } from '../input-format.js';

@@ -1,13 +1,13 @@
 // Turns the records of one chunk into batches, and leaves their cells in place. Kernels cut the records and read the
 // usual geometries. Only a row that is unusual in some way is looked at here, to be mended or rejected.
 
-import { type Bytes, ByteWriter, copyOf, isUtf8, utf8, viewOf } from '../../bytes.js';
-import { BadValue, plural, quoted } from '../../errors.js';
+import { type Bytes, ByteWriter, copyOf, isUtf8, utf8, viewOf } from '../../base/bytes.js';
+import { BadValue, plural, quoted } from '../../base/errors.js';
+import { sequence } from '../../base/integers.js';
+import { parseNumber } from '../../base/numbers.js';
 import { writePoint, writeRectangle } from '../../geometry/wkb.js';
 import { parseWkts } from '../../geometry/wkt-parser.js';
-import { sequence } from '../../integers.js';
 import { type Address, type Cells, UNREAD, type Workspace } from '../../kernels/workspace.js';
-import { parseNumber } from '../../numbers.js';
 import { Batch } from '../../table/batch.js';
 import { cast, type Misfit } from '../../table/cast.js';
 import { Column, ColumnBuilder, NULL } from '../../table/column.js';

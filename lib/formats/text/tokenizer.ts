@@ -1,5 +1,5 @@
 // Cuts delimited text into records and cells. kernels/assembly/csv-reader.ts does that, and has the rules.
-import { type Bytes, bytesOf, concatBytes } from '../../bytes.js';
+import { type Bytes, bytesOf, concatBytes } from '../../base/bytes.js';
 import { type Address, scratch, type Workspace } from '../../kernels/workspace.js';
 
 const QUOTE = 0x22;

@@ -1,8 +1,8 @@
 // CSV and TSV: a header, LF, and quotes only where they are needed.
 
-import { type Bytes, ByteWriter, utf8 } from '../../bytes.js';
+import { type Bytes, ByteWriter, utf8 } from '../../base/bytes.js';
+import { parseNumber } from '../../base/numbers.js';
 import { scratch } from '../../kernels/workspace.js';
-import { parseNumber } from '../../numbers.js';
 import type { Batch } from '../../table/batch.js';
 import { cast } from '../../table/cast.js';
 import { type Column, ColumnBuilder } from '../../table/column.js';

@@ -1,8 +1,8 @@
 // An XML file as a stream of small trees, so that only one feature is in memory at a time. The parser reads no DTD, so
 // nothing is fetched, and no entity is expanded but XML's own five.
 import { SaxesParser } from 'saxes';
-import { GeoshardError, quoted } from '../../errors.js';
-import { formatBytes, KB, LIMITS } from '../../limits.js';
+import { GeoshardError, quoted } from '../../base/errors.js';
+import { formatBytes, KB, LIMITS } from '../../base/limits.js';
 import { readText, type SniffedFile } from '../input-files.js';
 import type { PlanContext } from '../input-format.js';
 

@@ -1,10 +1,10 @@
 // What KML and GPX share. XML cannot be entered in the middle, so opening a file parses all of it: elements.ts cuts it
 // into small trees, a Dialect makes rows of those, and they wait in pages (../pages.ts) for the tasks to read.
 import type { Geometry } from 'geojson';
-import { BadValue, GeoshardError, quoted } from '../../errors.js';
+import { BadValue, GeoshardError, quoted } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
 import { LON_LAT } from '../../geometry/crs.js';
 import { fromGeoJson } from '../../geometry/geojson.js';
-import { LIMITS } from '../../limits.js';
 import { type ColumnType, type Field, withUniqueNames } from '../../table/schema.js';
 import { withTypes } from '../column-options.js';
 import { type SniffedFile, sniff } from '../input-files.js';

@@ -1,6 +1,6 @@
 // GPX 1.0 and 1.1, with GDAL's layers and its names for their columns.
-import { BadValue, GeoshardError } from '../../errors.js';
-import { formatBytes, LIMITS } from '../../limits.js';
+import { BadValue, GeoshardError } from '../../base/errors.js';
+import { formatBytes, LIMITS } from '../../base/limits.js';
 import type { ColumnType } from '../../table/schema.js';
 import { chosenLayer, severalLayers } from '../layers.js';
 import { childOf, type Element, textOf } from './elements.js';

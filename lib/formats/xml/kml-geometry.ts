@@ -1,6 +1,6 @@
 // A placemark's geometry, as GeoJSON.
 import type { Geometry, Position } from 'geojson';
-import { BadValue, quoted } from '../../errors.js';
+import { BadValue, quoted } from '../../base/errors.js';
 import { childOf, childrenOf, type Element } from './elements.js';
 import { asLine, numberOf } from './format.js';
 

@@ -1,5 +1,5 @@
 // KML, and KMZ, which is KML in a zip. All the placemarks are one table.
-import { quoted } from '../../errors.js';
+import { quoted } from '../../base/errors.js';
 import type { ColumnType } from '../../table/schema.js';
 import type { PlanContext } from '../input-format.js';
 import { noSuchLayer } from '../layers.js';

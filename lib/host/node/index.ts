@@ -7,7 +7,7 @@ import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { MessagePort } from 'node:worker_threads';
 import zlib from 'node:zlib';
-import { messageOf } from '../../errors.js';
+import { messageOf } from '../../base/errors.js';
 import type { Codecs, Files, Host, Memory, Modules, Network, Runtime, Threads } from '../host.js';
 import { availableCores } from './cores.js';
 import { holdTemporary, localStorage, realPath } from './local.js';

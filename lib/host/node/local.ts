@@ -16,9 +16,9 @@ import {
   writeSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { GeoshardError } from '../../errors.js';
-import { KB } from '../../limits.js';
-import { mapped } from '../../mapped.js';
+import { GeoshardError } from '../../base/errors.js';
+import { KB } from '../../base/limits.js';
+import { mapped } from '../../base/mapped.js';
 import type { ByteRange, Chunks, Status, Storage } from '../storage.js';
 
 /** How `link` fails on FAT, SMB and buckets mounted through FUSE. The last is Windows' answer. */

@@ -1,7 +1,7 @@
 // Sending requests through the proxies that the environment names. The variables mean what they mean to curl.
 import { BlockList, isIP } from 'node:net';
 import type { Dispatcher } from 'undici';
-import { GeoshardError } from '../../errors.js';
+import { GeoshardError } from '../../base/errors.js';
 
 const setting = (name: string): string => process.env[name] || process.env[name.toUpperCase()] || '';
 

@@ -2,7 +2,7 @@
 // it. It takes no locks, since a file is either only read or is a temporary one of ours.
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from 'node:fs';
 import initialise from '@sqlite.org/sqlite-wasm';
-import { GeoshardError, messageOf } from '../../errors.js';
+import { GeoshardError, messageOf } from '../../base/errors.js';
 import type { Database, SqlValue, Statement } from '../database.js';
 
 const sqlite = await initialise();

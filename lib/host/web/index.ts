@@ -1,6 +1,6 @@
 // The host in a browser, on a page or in a worker. It only reads, and only over HTTP.
 import { decompress } from 'fzstd';
-import { GeoshardError } from '../../errors.js';
+import { GeoshardError } from '../../base/errors.js';
 import type { Bytes } from '../bytes.js';
 import type { Memory, Network, ReadingHost } from '../host.js';
 import { encoder, WebBytes } from './bytes.js';

@@ -1,5 +1,5 @@
 // What takes the place of the modules that a browser does without. scripts/bundle-web.js lists them.
-import { GeoshardError } from '../../errors.js';
+import { GeoshardError } from '../../base/errors.js';
 
 export function proj(): never {
   const remedy = 'Measure with the option planar, or index the data in EPSG:4326.';

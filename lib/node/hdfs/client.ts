@@ -4,12 +4,12 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { pipeline } from 'node:stream/promises';
-import { GeoshardError } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
+import { GeoshardError } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import type { Chunks } from '../../host/storage.js';
 import { shown, splitQuery } from '../../storage/paths.js';
 import { cutRanges } from '../../storage/ranges.js';
 import { Refusal, type Watchdog } from '../../storage/retry.js';
-import type { Chunks } from '../../storage/storage.js';
 
 export type Parameters = { op: string } & Record<string, string>;
 

@@ -1,13 +1,13 @@
 // HDFS. A file can be seen while it is being written, so one that must appear whole is written under a hidden name and
 // renamed. A plain rename never replaces a file, which is what makes a commit safe.
-import { type Bytes, ByteWriter, NO_BYTES } from '../../bytes.js';
-import { GeoshardError, isMissing, unlessMissing } from '../../errors.js';
-import { MB } from '../../limits.js';
+import { type Bytes, ByteWriter, NO_BYTES } from '../../base/bytes.js';
+import { GeoshardError, isMissing, unlessMissing } from '../../base/errors.js';
+import { MB } from '../../base/limits.js';
+import type { ByteRange, Chunks, Entry, Operations, Status } from '../../host/storage.js';
 import { mapAtOnce } from '../../storage/at-once.js';
 import { shown, splitQuery, uniqueName } from '../../storage/paths.js';
 import { cutRanges } from '../../storage/ranges.js';
 import { persevere, Refusal, requestError, type Watchdog } from '../../storage/retry.js';
-import type { ByteRange, Chunks, Entry, Operations, Status } from '../../storage/storage.js';
 import { askDatanode, askNamenode, jsonOf, type Parameters, placeOf, RemoteException } from './client.js';
 
 /** A file up to this size is held in memory, so that it can be sent again. */

@@ -3,7 +3,7 @@
 import { stringify } from 'node:querystring';
 import { S3, type S3ClientConfig, S3ServiceException } from '@aws-sdk/client-s3';
 import type { Dispatcher } from 'undici';
-import { GeoshardError } from '../../errors.js';
+import { GeoshardError } from '../../base/errors.js';
 import { proxied } from '../../host/node/proxy.js';
 import { shown } from '../../storage/paths.js';
 import { persevere, Refusal, type Watchdog } from '../../storage/retry.js';

@@ -2,11 +2,11 @@
 // is that prefix.
 import { addAbortSignal, pipeline, type Readable } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { GeoshardError, unlessMissing } from '../../errors.js';
+import { GeoshardError, unlessMissing } from '../../base/errors.js';
+import type { ByteRange, Entry, Operations, Status } from '../../host/storage.js';
 import { mapAtOnce } from '../../storage/at-once.js';
 import { compressionOf, cutRanges, parseContentRange } from '../../storage/ranges.js';
 import { download, Refusal, type Watchdog } from '../../storage/retry.js';
-import type { ByteRange, Entry, Operations, Status } from '../../storage/storage.js';
 import { ask, askOnce, objectOf } from './client.js';
 import { put, upload } from './upload.js';
 

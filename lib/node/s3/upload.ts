@@ -1,7 +1,7 @@
 // Writing an object of any size in bounded memory. It appears whole or not at all.
-import { ByteWriter } from '../../bytes.js';
-import { MB } from '../../limits.js';
-import type { Chunks } from '../../storage/storage.js';
+import { ByteWriter } from '../../base/bytes.js';
+import { MB } from '../../base/limits.js';
+import type { Chunks } from '../../host/storage.js';
 import { ask } from './client.js';
 
 /**

@@ -6,9 +6,9 @@ import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { GeoshardError } from '../../base/errors.js';
+import { PACKAGE } from '../../base/modules.js';
 import type { SparkOptions } from '../../engine/options.js';
-import { GeoshardError } from '../../errors.js';
-import { PACKAGE } from '../../modules.js';
 import type { Outcome } from './protocol.js';
 
 export type Report = { stage: number; index: number; outcome: Outcome } | { stage: number; error: string };

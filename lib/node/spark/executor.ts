@@ -1,13 +1,13 @@
 import { fileURLToPath } from 'node:url';
+import { GeoshardError } from '../../base/errors.js';
+import { PACKAGE, packageVersion } from '../../base/modules.js';
 import type { Run } from '../../engine/run.js';
 import { type Executor, errorOf, type SharedValues, type Task } from '../../engine/task.js';
 import { Waiting } from '../../engine/waiting.js';
-import { GeoshardError } from '../../errors.js';
-import { PACKAGE, packageVersion } from '../../modules.js';
 import { storageOf } from '../../storage/files.js';
 import { scratchFile } from '../../storage/scratch.js';
 import { Application, type Report } from './application.js';
-import { type Frame, frameOf, MARK, type Outcome, type Preamble, readFrames } from './protocol.js';
+import { type Frame, frameOf, MARK, type Outcome, type Preamble, readValues } from './protocol.js';
 import { addSource, type Sources } from './sources.js';
 
 /** Settings that say where things are. Credentials are the cluster's to provide. */
@@ -23,7 +23,7 @@ function errorOfStage(text: string): Error {
 }
 
 async function* outputsIn(file: string): AsyncGenerator<unknown> {
-  for await (const frame of readFrames<Frame>(file)) {
+  for await (const frame of readValues<Frame>(file)) {
     if ('failure' in frame) throw errorOf(frame.failure);
     yield frame.output;
   }

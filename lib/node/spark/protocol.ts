@@ -1,12 +1,11 @@
 // What passes between the driver and the runners on Spark's executors. Spark carries only JSON: values and outputs go
-// through shared storage, as files of frames:
-//
-//   u32 size, then that many bytes of one value as V8 serializes it
+// through shared storage, as files of frames. Each is one value, as V8 serializes it.
 
+import { host } from '#host';
+import { GeoshardError } from '../../base/errors.js';
 import type { Failure } from '../../engine/task.js';
-import { GeoshardError } from '../../errors.js';
-import { deserialize, serialize } from '../../spill/clone.js';
-import { readChunks } from '../../storage/files.js';
+import { storageOf } from '../../storage/files.js';
+import { readFrames } from '../../storage/frames.js';
 import { shown } from '../../storage/paths.js';
 import type { Scratch } from '../../storage/scratch.js';
 
@@ -32,27 +31,18 @@ export type Outcome = { file: string } | { failure: Failure; passing?: boolean }
 export type Frame = { output: unknown } | { failure: Failure };
 
 export function frameOf(value: unknown): Buffer[] {
-  const bytes = serialize(value);
+  const bytes = host.serialize(value);
   const size = Buffer.alloc(4);
   size.writeUInt32LE(bytes.length);
   return [size, bytes];
 }
 
-export async function* readFrames<T>(file: string): AsyncGenerator<T> {
-  let held: Buffer[] = [];
-  let [size, needed] = [0, 4];
-  for await (const chunk of readChunks(file)) {
-    held.push(chunk);
-    size += chunk.length;
-    if (size < needed) continue;
-    let bytes = Buffer.concat(held);
-    for (;;) {
-      needed = 4 + (bytes.length < 4 ? 0 : bytes.readUInt32LE());
-      if (bytes.length < needed) break;
-      yield deserialize<T>(bytes.subarray(4, needed));
-      bytes = bytes.subarray(needed);
-    }
-    [held, size] = [[bytes], bytes.length];
+export async function* readValues<T>(file: string): AsyncGenerator<T> {
+  const damaged = (finding: string): Error => new GeoshardError('io', `The temporary file ${shown(file)} ${finding}.`);
+  const found = await storageOf(file).stat(file);
+  if (!found) throw damaged('is gone');
+  for await (const { bytes, starts } of readFrames(file, [[0, found.size]], { damaged, mostBytes: 2 ** 32 })) {
+    for (const start of starts)
+      yield host.deserialize<T>(bytes.subarray(start + 4, start + 4 + bytes.readUInt32LE(start)));
   }
-  if (size > 0) throw new GeoshardError('io', `The temporary file ${shown(file)} is cut short.`);
 }

@@ -3,13 +3,13 @@
 import { register } from 'node:module';
 import { hostname } from 'node:os';
 import { createInterface } from 'node:readline';
+import { GeoshardError } from '../../base/errors.js';
+import { HOME } from '../../base/modules.js';
 import { contextOf, failureOf, runTask, type Task } from '../../engine/task.js';
-import { GeoshardError } from '../../errors.js';
-import { HOME } from '../../modules.js';
 import { storageOf } from '../../storage/files.js';
 import { shown } from '../../storage/paths.js';
 import { scratchFile } from '../../storage/scratch.js';
-import { type Frame, frameOf, MARK, type Outcome, type Preamble, readFrames } from './protocol.js';
+import { type Frame, frameOf, MARK, type Outcome, type Preamble, readValues } from './protocol.js';
 import type { Sources } from './sources.js';
 
 const shared = new Map<string, unknown>();
@@ -43,11 +43,11 @@ async function prepare(preamble: Preamble): Promise<void> {
   for (const [name, value] of Object.entries(preamble.env)) process.env[name] ??= value;
   const hasModules = seen.has(preamble.modules);
   await checkShared(preamble);
-  for await (const sources of hasModules ? [] : readFrames<Sources>(preamble.modules)) {
+  for await (const sources of hasModules ? [] : readValues<Sources>(preamble.modules)) {
     if (sources.size > 0) register('./module-hooks.js', import.meta.url, { data: { sources, home: HOME } });
   }
   for (const [id, file] of Object.entries(preamble.shared)) {
-    if (!shared.has(id)) for await (const value of readFrames(file)) shared.set(id, value);
+    if (!shared.has(id)) for await (const value of readValues(file)) shared.set(id, value);
   }
 }
 

@@ -1,3 +1,4 @@
+import { GeoshardError, plural, quoted } from '../../base/errors.js';
 import type { StagedBlock } from '../../dataset/block-writer.js';
 import { STAGING } from '../../dataset/layout.js';
 import { entriesOf, type Manifest, type Partitioning } from '../../dataset/manifest.js';
@@ -5,7 +6,6 @@ import { Overtaken, Transaction } from '../../dataset/transaction.js';
 import type { Pipeline } from '../../engine/drive.js';
 import { warnerOf } from '../../engine/options.js';
 import { Run } from '../../engine/run.js';
-import { GeoshardError, plural, quoted } from '../../errors.js';
 import { partition, type Staging } from '../../exec/partition/partition.js';
 import { choosePartitioning } from '../../exec/partition/sample.js';
 import type { Division } from '../../exec/partition/scatter.js';

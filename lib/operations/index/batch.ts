@@ -2,10 +2,11 @@
 // input, by which other content under the same id is noticed.
 
 import { host } from '#host';
+import { GeoshardError, quoted } from '../../base/errors.js';
+import { breathing } from '../../base/turns.js';
 import type { Manifest, RowRange } from '../../dataset/manifest.js';
 import { warnerOf } from '../../engine/options.js';
 import { Run } from '../../engine/run.js';
-import { GeoshardError, quoted } from '../../errors.js';
 import { compile } from '../../exec/execute.js';
 import { batchesOf } from '../../exec/rows.js';
 import { EQUAL, GREATER, LESS } from '../../expr/comparisons.js';
@@ -14,7 +15,6 @@ import { select } from '../../plan/plan.js';
 import { readChunks } from '../../storage/files.js';
 import { packed } from '../../table/records.js';
 import { INTEGER, ROW } from '../../table/schema.js';
-import { breathing } from '../../turns.js';
 import { type SourceLike, type SourceOptions, sideOf } from '../source.js';
 import type { View } from '../view.js';
 import { auxiliary, nameable } from '../view.js';

@@ -1,7 +1,7 @@
+import { checkWhole, GeoshardError, oneOf, quoted } from '../../base/errors.js';
+import { formatBytes, KB, LIMITS, MB } from '../../base/limits.js';
 import type { PageForm } from '../../dataset/compression.js';
 import type { Partitioning } from '../../dataset/manifest.js';
-import { checkWhole, GeoshardError, oneOf, quoted } from '../../errors.js';
-import { formatBytes, KB, LIMITS, MB } from '../../limits.js';
 import type { Partitioner } from '../../partition/partitioner.js';
 import { PERIODS, type Timing } from '../../partition/periods.js';
 import { type Field, findField } from '../../table/schema.js';

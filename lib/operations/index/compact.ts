@@ -1,10 +1,12 @@
 // A compaction rewrites the loose blocks, those that were appended over others or have lost most of their rows, along
 // with the blocks that they disturb. It looks at each period by itself.
+
+import { GeoshardError } from '../../base/errors.js';
+import { IntList } from '../../base/integers.js';
 import { type BlockEntry, type Manifest, type Partitioning, rowsIn } from '../../dataset/manifest.js';
 import { statisticsOf } from '../../dataset/statistics.js';
 import { Transaction } from '../../dataset/transaction.js';
 import { type RunOptions, warnerOf } from '../../engine/options.js';
-import { GeoshardError } from '../../errors.js';
 import { partition } from '../../exec/partition/partition.js';
 import { choosePartitioning } from '../../exec/partition/sample.js';
 import type { ReadOptions } from '../../formats/input-format.js';
@@ -12,7 +14,6 @@ import { tableOfDataset } from '../../formats/open-table.js';
 import { bytesOf } from '../../formats/table.js';
 import type { Box } from '../../geometry/box.js';
 import { RTree } from '../../geometry/rtree.js';
-import { IntList } from '../../integers.js';
 import { partitionerOf } from '../../partition/registry.js';
 import { ROW } from '../../table/schema.js';
 import { checkKnown, RUN_OPTIONS } from '../options.js';

@@ -1,7 +1,7 @@
+import { plural } from '../../base/errors.js';
 import type { Manifest } from '../../dataset/manifest.js';
 import { Transaction } from '../../dataset/transaction.js';
 import { warnerOf } from '../../engine/options.js';
-import { plural } from '../../errors.js';
 import { partition } from '../../exec/partition/partition.js';
 import { choosePartitioning } from '../../exec/partition/sample.js';
 import { rowsOf } from '../../formats/table.js';

@@ -1,6 +1,6 @@
+import { GeoshardError, quoted } from '../../base/errors.js';
 import { Transaction } from '../../dataset/transaction.js';
 import { warnerOf } from '../../engine/options.js';
-import { GeoshardError, quoted } from '../../errors.js';
 import { filter } from '../../plan/plan.js';
 import { shown } from '../../storage/paths.js';
 import type { RelationOptions } from '../measure.js';

@@ -1,8 +1,9 @@
 // The columns that a dataset needs in order to take a source's rows.
+
+import { quoted } from '../../base/errors.js';
 import { entriesOf, type Manifest } from '../../dataset/manifest.js';
 import { statisticsOf } from '../../dataset/statistics.js';
 import { Run } from '../../engine/run.js';
-import { quoted } from '../../errors.js';
 import { column, condition } from '../../expr/expr.js';
 import { filter } from '../../plan/plan.js';
 import { type Field, findField, hasField, sameKind, settled, withUniqueNames } from '../../table/schema.js';

@@ -1,6 +1,7 @@
 // An append by key: the rows that it replaces are those that join with its own on the key's columns.
+
+import { GeoshardError, quoted } from '../../base/errors.js';
 import type { Run } from '../../engine/run.js';
-import { GeoshardError, quoted } from '../../errors.js';
 import { aggregateCall } from '../../expr/aggregates.js';
 import { GREATER } from '../../expr/comparisons.js';
 import { column, condition, type Expr, literal, printValue } from '../../expr/expr.js';

@@ -1,4 +1,6 @@
-import { crc32 } from '../../bytes.js';
+import { crc32 } from '../../base/bytes.js';
+import { GeoshardError } from '../../base/errors.js';
+import { breathing } from '../../base/turns.js';
 import { type AsOf, manifestAsOf, withBatchRows } from '../../dataset/history.js';
 import { orRetired } from '../../dataset/layout.js';
 import { type BlockEntry, filesOf, type Manifest, rowsIn } from '../../dataset/manifest.js';
@@ -7,7 +9,6 @@ import { Transaction } from '../../dataset/transaction.js';
 import { explainMissing, readVersion } from '../../dataset/versions.js';
 import { type RunOptions, warnerOf } from '../../engine/options.js';
 import type { Run } from '../../engine/run.js';
-import { GeoshardError } from '../../errors.js';
 import { execute } from '../../exec/execute.js';
 import { tableOfDataset } from '../../formats/open-table.js';
 import { type Plan, select } from '../../plan/plan.js';
@@ -16,7 +17,6 @@ import { readChunks, storageOf } from '../../storage/files.js';
 import { shown } from '../../storage/paths.js';
 import { type Scratch, scratchFile } from '../../storage/scratch.js';
 import { internal, ROW } from '../../table/schema.js';
-import { breathing } from '../../turns.js';
 import { checkKnown, RUN_OPTIONS } from '../options.js';
 import { commitWork, type WriteSummary } from './write.js';
 

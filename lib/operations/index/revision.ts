@@ -1,10 +1,12 @@
 // The blocks of a dataset while a change is made to them: which of the old ones stay, and what takes the others' place.
+
+import { GeoshardError } from '../../base/errors.js';
+import { code } from '../../base/modules.js';
 import type { BlockDesign } from '../../dataset/block-writer.js';
 import { type BlockEntry, entriesOf, type Manifest } from '../../dataset/manifest.js';
 import { crsOfBlocks } from '../../dataset/parquet-schema.js';
 import { drain, step, withStep } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
-import { GeoshardError } from '../../errors.js';
 import { compile } from '../../exec/execute.js';
 import type { Staging } from '../../exec/partition/partition.js';
 import { dropRows, type Loss, mergeBlocks, type Rewriting, type Rewritten } from '../../exec/partition/rewrite.js';
@@ -13,7 +15,6 @@ import { holdsOfAll } from '../../expr/prune.js';
 import type { ReadOptions } from '../../formats/input-format.js';
 import { tableOfDataset } from '../../formats/open-table.js';
 import { bytesOf, extentOfSplits } from '../../formats/table.js';
-import { code } from '../../modules.js';
 import { optimise } from '../../plan/optimise.js';
 import { type Plan, select } from '../../plan/plan.js';
 import { absolute } from '../../storage/paths.js';

@@ -1,9 +1,9 @@
+import { GeoshardError, quoted } from '../../base/errors.js';
 import { RECENT_MANIFEST, VERSIONS, versionFile } from '../../dataset/layout.js';
 import { type Freed, RETENTION, replaceManifest, tidy } from '../../dataset/retention.js';
 import { checkWritable } from '../../dataset/transaction.js';
 import { currentManifest } from '../../dataset/versions.js';
 import { type RunOptions, warnerOf } from '../../engine/options.js';
-import { GeoshardError, quoted } from '../../errors.js';
 import { readMetadata, storageOf } from '../../storage/files.js';
 import { child } from '../../storage/paths.js';
 import { checkKnown } from '../options.js';

@@ -1,7 +1,7 @@
 // Pixels, and just enough lettering for a legend.
 
 import { host } from '#host';
-import { type Bytes, zeroBytes } from '../../bytes.js';
+import { type Bytes, zeroBytes } from '../../base/bytes.js';
 
 export type Colour = readonly [red: number, green: number, blue: number];
 

@@ -1,5 +1,5 @@
 // Lays out a picture: the map, and under it its extent and a legend.
-import type { Bytes } from '../../bytes.js';
+import type { Bytes } from '../../base/bytes.js';
 import { type Box, meets } from '../../geometry/box.js';
 import type { Classes } from '../classes.js';
 import { Canvas, type Colour, LETTER_HEIGHT, LETTER_WIDTH, legible } from './canvas.js';

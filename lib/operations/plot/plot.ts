@@ -1,6 +1,7 @@
+import { GeoshardError } from '../../base/errors.js';
+import { ownCode } from '../../base/modules.js';
 import type { Stats } from '../../engine/options.js';
 import { Run } from '../../engine/run.js';
-import { GeoshardError } from '../../errors.js';
 import { compile } from '../../exec/execute.js';
 import { checkedBox } from '../../exec/job/global-index.js';
 import type { Job } from '../../exec/job/job.js';
@@ -8,7 +9,6 @@ import { batchesOf } from '../../exec/rows.js';
 import { column, condition } from '../../expr/expr.js';
 import { extentOfSplits } from '../../formats/table.js';
 import { type Box, middle } from '../../geometry/box.js';
-import { ownCode } from '../../modules.js';
 import { fieldsOf, filter } from '../../plan/plan.js';
 import { storageOf } from '../../storage/files.js';
 import type { Classes } from '../classes.js';

@@ -1,8 +1,8 @@
+import { BadValue } from '../../base/errors.js';
 import { BlockReader, DamagedBlock } from '../../dataset/block-reader.js';
 import { type BlockEntry, type Manifest, type Partitioning, storedFields } from '../../dataset/manifest.js';
 import type { ColumnStatistics } from '../../dataset/statistics.js';
 import { itself, type Shared, type TaskContext } from '../../engine/task.js';
-import { BadValue } from '../../errors.js';
 import type { Timing } from '../../partition/periods.js';
 import { Tiling } from '../../partition/tiling.js';
 import { storageOf } from '../../storage/files.js';

@@ -1,10 +1,10 @@
 // The checks of a block as a file: its size, its checksum and its Parquet footer.
 
 import { type FileMetaData, parquetMetadata } from 'hyparquet';
-import { crc32 } from '../../bytes.js';
+import { crc32 } from '../../base/bytes.js';
+import { messageOf } from '../../base/errors.js';
 import { type BlockEntry, type Manifest, storedFields } from '../../dataset/manifest.js';
 import { geoMetadata, parquetSchema } from '../../dataset/parquet-schema.js';
-import { messageOf } from '../../errors.js';
 import { type Crs, crsName, crsOfProjjson, isCommon, LON_LAT, sameCrs } from '../../geometry/crs.js';
 import { readChunks, readRange } from '../../storage/files.js';
 import { broken, type Finding } from './findings.js';

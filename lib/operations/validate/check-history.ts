@@ -1,12 +1,13 @@
 // The checks of a dataset's earlier versions, and of the files that none of its versions names.
+
+import { isMissing, messageOf } from '../../base/errors.js';
+import { code } from '../../base/modules.js';
 import { versionsOf } from '../../dataset/history.js';
 import { listLeftovers, orRetired, retiredFile, VERSIONS, versionFile } from '../../dataset/layout.js';
 import { type BlockEntry, entriesOf, filesOf, type Manifest } from '../../dataset/manifest.js';
 import { readStatistics } from '../../dataset/statistics.js';
 import { readVersion } from '../../dataset/versions.js';
 import type { Run } from '../../engine/run.js';
-import { isMissing, messageOf } from '../../errors.js';
-import { code } from '../../modules.js';
 import { absolute } from '../../storage/paths.js';
 import { checkBytes } from './check-file.js';
 import { broken, type Finding, isDamage } from './findings.js';

@@ -1,13 +1,13 @@
 // The checks of a block's rows against its own index, its manifest entry and the partitioning.
-import { ByteWriter, crc32 } from '../../bytes.js';
+import { ByteWriter, crc32 } from '../../base/bytes.js';
+import { BadValue, plural } from '../../base/errors.js';
+import { IntList } from '../../base/integers.js';
 import type { IndexSection } from '../../dataset/index-section.js';
 import type { BlockEntry } from '../../dataset/manifest.js';
 import { type ColumnStatistics, hasStatistics, summarise } from '../../dataset/statistics.js';
-import { BadValue, plural } from '../../errors.js';
 import { type Box, boxAt, extentOf, holds, union } from '../../geometry/box.js';
 import type { RTree } from '../../geometry/rtree.js';
 import { parseWkb } from '../../geometry/wkb-parser.js';
-import { IntList } from '../../integers.js';
 import { cellMeets } from '../../partition/partitioner.js';
 import { periodsOf, spelledPeriod, type Timing } from '../../partition/periods.js';
 import type { Tiling } from '../../partition/tiling.js';

@@ -1,4 +1,4 @@
-import { type GeoshardError, isMissing } from '../../errors.js';
+import { type GeoshardError, isMissing } from '../../base/errors.js';
 
 /** The numbers that docs/format.md gives the format's invariants. */
 export const INVARIANT = {

@@ -1,14 +1,14 @@
 // Checks a dataset against every invariant of docs/format.md.
 
+import { GeoshardError, isMissing, messageOf, plural } from '../../base/errors.js';
+import { code } from '../../base/modules.js';
 import { RECENT_MANIFEST, REPLICAS, VERSIONS, versionFile } from '../../dataset/layout.js';
 import { type Manifest, parseManifest } from '../../dataset/manifest.js';
 import { readStatistics, type StatisticsFile } from '../../dataset/statistics.js';
 import { currentManifest, lastVersion, readLast } from '../../dataset/versions.js';
 import { warnerOf } from '../../engine/options.js';
 import { Run } from '../../engine/run.js';
-import { GeoshardError, isMissing, messageOf, plural } from '../../errors.js';
 import { rowsOf } from '../../formats/table.js';
-import { code } from '../../modules.js';
 import { Tiling } from '../../partition/tiling.js';
 import { readMetadata } from '../../storage/files.js';
 import { absolute, anonymously, child } from '../../storage/paths.js';

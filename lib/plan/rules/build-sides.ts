@@ -1,7 +1,8 @@
 // A join holds its smaller side in memory, the build side, and streams the other past it. If both are large it holds neither.
+
+import { BROADCAST_BYTES, MB } from '../../base/limits.js';
 import { bytesOf } from '../../formats/table.js';
 import type { Predicate } from '../../geometry/relation.js';
-import { BROADCAST_BYTES, MB } from '../../limits.js';
 import { inputsOf, type Join, mapInputs, type Plan } from '../plan.js';
 
 /** A right side this small is held even if the left is smaller, which keeps the left's order. */

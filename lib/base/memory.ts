@@ -1,6 +1,6 @@
 // Memory for hot paths, where a fresh buffer costs more than the work that fills it.
 import { host } from '#host';
-import type { Bytes } from './host/bytes.js';
+import type { Bytes } from '../host/bytes.js';
 import { KB } from './limits.js';
 
 const SLAB_BYTES = 256 * KB;

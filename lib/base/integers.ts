@@ -1,5 +1,5 @@
 // Lists of row numbers and the like.
-import { scratch } from './kernels/workspace.js';
+import { scratch } from '../kernels/workspace.js';
 
 /** A growing list of 32-bit integers, reused between searches. */
 export class IntList {

@@ -1,6 +1,6 @@
 import { host } from '#host';
+import type { Bytes } from '../host/bytes.js';
 import { GeoshardError } from './errors.js';
-import type { Bytes } from './host/bytes.js';
 import { formatBytes, LIMITS } from './limits.js';
 import { newBytes } from './memory.js';
 

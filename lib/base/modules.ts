@@ -3,8 +3,8 @@ import { host } from '#host';
 import { GeoshardError } from './errors.js';
 
 /** The URLs of the package's folder, and of the one that its modules are in. */
-export const PACKAGE: string = new URL('../..', import.meta.url).href;
-export const HOME: string = new URL('.', import.meta.url).href;
+export const PACKAGE: string = new URL('../../..', import.meta.url).href;
+export const HOME: string = new URL('..', import.meta.url).href;
 
 export function packageVersion(): string {
   return JSON.parse(host.readOwn(new URL('package.json', PACKAGE)).toString()).version;

@@ -1,13 +1,13 @@
-// Cuts ranges of a file into features, each of which is a u32 size and then that many bytes.
+// Cuts ranges of a file into frames, each of which is a u32 size and then that many bytes. FlatGeobuf's features are such,
+// and so are the values that go to and from Spark.
 
-import { type Bytes, concatBytes, viewOf } from '../../bytes.js';
-import { IntList } from '../../integers.js';
-import { formatBytes, LIMITS, MB } from '../../limits.js';
-import { readRanges, storageOf } from '../../storage/files.js';
-import type { ByteRange } from '../../storage/storage.js';
-import { damaged } from './layout.js';
+import { type Bytes, concatBytes, viewOf } from '../base/bytes.js';
+import { IntList } from '../base/integers.js';
+import { formatBytes, MB } from '../base/limits.js';
+import type { ByteRange } from '../host/storage.js';
+import { readRanges, storageOf } from './files.js';
 
-/** Whole features, and where each starts. */
+/** Whole frames, and where each starts. */
 export interface Frames {
   bytes: Bytes;
   starts: Int32Array;
@@ -35,7 +35,7 @@ function* lotsOf(ranges: readonly ByteRange[], lotBytes: number): Generator<Byte
   if (lot.length > 0) yield lot;
 }
 
-/** Lists the features that are whole. Returns where the next one starts, and how many bytes it needs at least. */
+/** Lists the frames that are whole. Returns where the next one starts, and how many bytes it needs at least. */
 function findStarts(bytes: Bytes, starts: IntList): [at: number, needed: number] {
   const view = viewOf(bytes);
   for (let at = 0; ; ) {
@@ -46,12 +46,20 @@ function findStarts(bytes: Bytes, starts: IntList): [at: number, needed: number]
   }
 }
 
-/** The ranges must ascend, and hold only whole features. */
+export interface Framing {
+  /** Makes the error for a frame that, say, "is cut short". */
+  damaged(finding: string): Error;
+  mostBytes: number;
+  meter?: { bytesRead: number };
+  /** How much is read at a time. */
+  lotBytes?: number;
+}
+
+/** The ranges must ascend, and hold only whole frames. */
 export async function* readFrames(
-  { file, label }: { file: string; label: string },
+  file: string,
   ranges: readonly ByteRange[],
-  meter: { bytesRead: number },
-  lotBytes: number = storageOf(file).chunkBytes,
+  { damaged, mostBytes, meter = { bytesRead: 0 }, lotBytes = storageOf(file).chunkBytes }: Framing,
 ): AsyncGenerator<Frames> {
   const starts = new IntList();
   let held: Bytes[] = [];
@@ -66,11 +74,9 @@ export async function* readFrames(
     const bytes = held.length === 1 ? held[0] : concatBytes(held);
     const [at, needed] = findStarts(bytes, starts);
     if (starts.length > 0) yield { bytes, starts: starts.drain() };
-    if (needed > LIMITS.rowBytes) {
-      throw damaged(label, `a feature claims ${formatBytes(needed)}, and the limit is ${formatBytes(LIMITS.rowBytes)}`);
-    }
+    if (needed > mostBytes) throw damaged(`claims ${formatBytes(needed)}, and the limit is ${formatBytes(mostBytes)}`);
     held = at < bytes.length ? [bytes.subarray(at)] : [];
     missing = needed - (bytes.length - at);
   }
-  if (held.length > 0) throw damaged(label, 'a feature is cut short');
+  if (held.length > 0) throw damaged('is cut short');
 }

@@ -1,2 +1,0 @@
-// The interface belongs to the host, which implements it for the local disk.
-export type { ByteRange, Chunks, Entry, Operations, ReadHints, Status, Storage } from '../host/storage.js';
