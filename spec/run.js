@@ -11,6 +11,9 @@ const files = readdirSync('spec', { recursive: true })
   .filter((file) => (asked.length > 0 ? asked.some((it) => file.startsWith(join(it))) : !file.includes('integration')))
   .sort();
 
+// Node takes longer to read extra certificates than to start, and only the integration suite downloads anything.
+if (!files.some((file) => file.includes('integration'))) delete process.env.NODE_EXTRA_CA_CERTS;
+
 const counts = { passed: 0, failed: 0 };
 const report = run({ files, concurrency: 2, timeout: 30 * 60_000 })
   .on('test:pass', ({ details, skip, todo }) => {

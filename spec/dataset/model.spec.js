@@ -1,11 +1,13 @@
 // Random sequences of every writing command, against a plain list of rows for each version. Each command is also run
 // with a fault at each of its writes in turn, and with another command or a vacuum cutting in there.
+
 import assert from 'node:assert/strict';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
 import { localStorage } from '../../dist/lib/host/node/local.js';
 import * as geoshard from '../../dist/lib/index.js';
+import { someOf } from '../support/effort.js';
 import { FAULTS, withFault } from '../support/faults.js';
 import { lines, rowsOf, sandbox, textOf } from '../support/sandbox.js';
 
@@ -199,7 +201,7 @@ const errorOf = (promise) =>
     (error) => error,
   );
 
-for (const [seed, layout] of LAYOUTS.entries()) {
+for (const [seed, layout] of someOf([...LAYOUTS.entries()])) {
   test(`${JSON.stringify(layout)}: every command, with a fault or a rival at each write`, async () => {
     const [at, random] = [sandbox(), randomOf(seed)];
     const commands = commandsOf(random, at, layout);

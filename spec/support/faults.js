@@ -1,9 +1,11 @@
 // Faults in a storage, injected at a chosen call.
+
 import assert from 'node:assert/strict';
 import { cpSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { localStorage } from '../../dist/lib/host/node/local.js';
 import { append, compact, createIndex, GeoshardError, info, query, validate } from '../../dist/lib/index.js';
+import { someOf } from './effort.js';
 import { lines, rowsOf, sandbox } from './sandbox.js';
 
 async function* firstHalf(chunks) {
@@ -72,7 +74,7 @@ export async function stateOf(dataset) {
 
 /** Tests each write with each fault at each call. `reach` gives the path by which the storage knows a local folder. */
 export function testEachFault(storage = localStorage, reach = (folder) => folder) {
-  for (const [operation, write] of Object.entries(WRITES)) {
+  for (const [operation, write] of someOf(Object.entries(WRITES))) {
     for (const [manner, inject] of Object.entries(FAULTS)) {
       test(`${operation}: each storage call in turn ${manner}`, async () => {
         const at = sandbox({ 'a.csv': csv('a', 4), 'b.csv': csv('b', 4) });

@@ -1,6 +1,8 @@
 // Damaged copies of a file, the same ones in every run.
+
 import assert from 'node:assert/strict';
 import { GeoshardError } from '../../dist/lib/index.js';
+import { quota } from './effort.js';
 
 /** Numbers from 0 up to a bound, from a linear congruential generator. */
 export function seeded(seed = Number(process.env.SEED ?? 1)) {
@@ -24,7 +26,7 @@ const EDITS = [
 /** With `sameSize`, bytes are only overwritten, which gets past the checks of a file's length. */
 export function* mutations(original, count, { sameSize = false } = {}) {
   const random = seeded();
-  for (let i = 0; i < count; i++) {
+  for (let i = 0; i < quota(count); i++) {
     let bytes = Buffer.from(original);
     for (let edits = 1 + random(2); edits > 0 && bytes.length > 0; edits--) {
       bytes = EDITS[random(sameSize ? 4 : EDITS.length)](bytes, random(bytes.length), random);

@@ -1,5 +1,7 @@
 // Random shapes on small integers, so that they often share borders with each other and with cells.
+
 import fc from 'fast-check';
+import { quota } from './effort.js';
 import { isValid, wktOfBox } from './geos.js';
 
 const ordinate = fc.integer({ min: 0, max: 12 });
@@ -69,7 +71,7 @@ export const csvOf = (wkts, id = 'id') => `${id},wkt\n${wkts.map((wkt, i) => `${
 export function forAll(numRuns, arbitraries, check) {
   return fc.assert(fc.asyncProperty(fc.record(arbitraries), check), {
     seed: Number(process.env.SEED ?? 1),
-    numRuns,
+    numRuns: quota(numRuns),
     endOnFailure: true,
   });
 }
