@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, promises, readdirSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { append, compact, createIndex, info, query, validate } from '../../dist/lib/index.js';
+import { STRIDE } from '../support/effort.js';
 import { csv, fault, quiet, stateOf, testEachFault, WRITES, withFault } from '../support/faults.js';
 import { rowsOf, sandbox, until } from '../support/sandbox.js';
 
@@ -54,7 +55,7 @@ test('a worker thread that dies fails the write, and changes nothing', async () 
 test('two appends both land, at whichever storage call one is overtaken, though it reads an iterator', async () => {
   const at = sandbox({ 'a.csv': csv('a', 2), 'b.csv': csv('b', 2), 'c.csv': csv('c', 2) });
   const outcomes = new Set();
-  for (let nth = 0, overtaken = true; overtaken; nth++) {
+  for (let nth = 0, overtaken = true; overtaken; nth += STRIDE) {
     rmSync(at('d'), { recursive: true, force: true });
     await createIndex(at('a.csv'), at('d'));
     let other;

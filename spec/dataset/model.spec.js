@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
 import { localStorage } from '../../dist/lib/host/node/local.js';
 import * as geoshard from '../../dist/lib/index.js';
-import { someOf } from '../support/effort.js';
+import { STRIDE, someOf } from '../support/effort.js';
 import { FAULTS, withFault } from '../support/faults.js';
 import { lines, rowsOf, sandbox, textOf } from '../support/sandbox.js';
 
@@ -221,7 +221,7 @@ for (const [seed, layout] of someOf([...LAYOUTS.entries()])) {
       const mayFree = command.frees ? Infinity : freed;
       // Each kind is tried with faults under two of the layouts, and with rivals under the other two.
       const faulty = (kinds.indexOf(kind) + seed) % 2 === 0;
-      for (let nth = 0, fired = true; fired; nth++) {
+      for (let nth = step % STRIDE, fired = true; fired; nth += STRIDE) {
         const dataset = copy();
         const rival = commands[nth % 3 ? kinds[random(kinds.length)] : 'vacuum'](versions);
         let landed;

@@ -25,7 +25,7 @@ test('no function that PostGIS has is left out of that', () => {
   );
 });
 
-test('generated queries give what PostGIS gave', () => agree(frozen('queries')));
+test('generated queries give what PostGIS gave', () => agree(someOf(frozen('queries'))));
 
 test('they give the same on datasets of small blocks with replicas, when sorts, groups and joins go through disk', async () => {
   const at = sandbox();

@@ -5,6 +5,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } f
 import { beforeEach, test } from 'node:test';
 import { append, createIndex, query, validate } from '../../dist/lib/index.js';
 import { storageOf } from '../../dist/lib/storage/files.js';
+import { STRIDE } from '../support/effort.js';
 import { sendException, startHdfs } from '../support/hdfs.js';
 import { fixture, lines, rowsOf, sandbox } from '../support/sandbox.js';
 import { freePorts } from '../support/servers.js';
@@ -121,7 +122,7 @@ test('whichever answer is lost, an append lands once', async () => {
   const changes = ({ request, role }) =>
     request.method !== 'GET' && (role === 'datanode' || !request.url.includes('CREATE'));
   let nth = 0;
-  for (let seen = Infinity; seen > nth; nth++) {
+  for (let seen = Infinity; seen > nth; nth += STRIDE) {
     rmSync(at('d'), { recursive: true, force: true });
     cpSync(at('old'), at('d'), { recursive: true });
     seen = 0;

@@ -1,7 +1,5 @@
-// `npm test` tries a third of the generated cases, so that it is quick. With THOROUGH=1, as in CI, it tries them all.
-const THOROUGH = Boolean(process.env.THOROUGH);
+// `npm test` tries every third of the generated cases, so that it is quick. With THOROUGH=1, as in CI, it tries them all.
+export const STRIDE = process.env.THOROUGH ? 1 : 3;
 
-export const quota = (count) => (THOROUGH ? count : Math.ceil(count / 3));
-
-/** The first of some cases, and every third after it. */
-export const someOf = (cases) => cases.filter((_, i) => THOROUGH || i % 3 === 0);
+export const quota = (count) => Math.ceil(count / STRIDE);
+export const someOf = (cases) => cases.filter((_, i) => i % STRIDE === 0);

@@ -5,7 +5,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { localStorage } from '../../dist/lib/host/node/local.js';
 import { append, compact, createIndex, GeoshardError, info, query, validate } from '../../dist/lib/index.js';
-import { someOf } from './effort.js';
+import { STRIDE, someOf } from './effort.js';
 import { lines, rowsOf, sandbox } from './sandbox.js';
 
 async function* firstHalf(chunks) {
@@ -91,7 +91,7 @@ export function testEachFault(storage = localStorage, reach = (folder) => folder
         const { calls } = await withFault(Infinity, inject, () => write(there, quiet), /./, storage);
         const [before, after] = [await stateOf(at('old')), await stateOf(at('d'))];
         const seen = new Set();
-        for (let nth = 0; nth < calls; nth++) {
+        for (let nth = 0; nth < calls; nth += STRIDE) {
           reset();
           const outcome = await withFault(nth, inject, () => write(there, quiet), /./, storage);
           assert.ok(outcome.calls > nth, 'the fault did not fire');
