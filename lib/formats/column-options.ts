@@ -1,5 +1,5 @@
 // The options that name columns: their types, and which of them hold the geometry.
-import { GeoshardError } from '../base/errors.js';
+import { GeoshardError, quoted } from '../base/errors.js';
 import { type Field, findField, hasField, parseKind } from '../table/schema.js';
 import type { ReadOptions } from './input-format.js';
 
@@ -37,4 +37,17 @@ export function namedGeometry({ geometryColumn, xy, boxColumns }: ReadOptions): 
     throw new GeoshardError('usage', '--xy takes two column names, and --box-columns takes four.');
   }
   return given[0];
+}
+
+/** What to tell a user whose operation needs a geometry. Columns such as `pickup_lon` and `pickup_lat` are suggested. */
+export function noGeometryIn(label: string, names: readonly string[]): string {
+  const pairs = names.flatMap((x) => {
+    const y = x
+      .toLowerCase()
+      .replace(/(?<![a-z])(?:longitude|long?|lng)(?![a-z])/, (word) => (word.length > 4 ? 'latitude' : 'lat'));
+    return names.filter((name) => name !== x && name.toLowerCase() === y).map((name) => `${x},${name}`);
+  });
+  const columns = `Its columns are ${names.slice(0, 20).map(quoted).join(', ') || 'none'}`;
+  const example = pairs.length > 0 ? `, as in --xy ${quoted(pairs[0])}` : '';
+  return `No geometry was found in ${label}. ${columns}. Name it with --geometry-column, --xy or --box-columns${example}.`;
 }

@@ -5,9 +5,11 @@ import { fromEsriJson, membersOf } from '../geometry/esri-json.js';
 import { fromGeoJson } from '../geometry/geojson.js';
 import { TYPE_NAMES } from '../geometry/wkb.js';
 import { parseJson, stringifyJson } from '../table/json.js';
+import { namesOf } from '../table/schema.js';
+import { noGeometryIn } from './column-options.js';
 import type { BatchFormat, InputFile, PlanContext } from './input-format.js';
 import { FEATURE_KEYS, NOT_A_FEATURE } from './json/feature.js';
-import { crsOfMember, noGeometryIn } from './json/plan.js';
+import { crsOfMember } from './json/plan.js';
 import { evidenceOfValue, type Origin, Properties } from './json/properties.js';
 import { type PageSplit, PageWriter, readPages } from './pages.js';
 
@@ -200,7 +202,7 @@ const objects: BatchFormat<PageSplit, { origins: Origin[]; plain: boolean }> = {
       crs,
       splits: survey.pages.splits(file, splitBytes),
       settings: { origins, plain },
-      noGeometry: plain ? noGeometryIn(label, fields) : undefined,
+      noGeometry: plain ? noGeometryIn(label, namesOf(fields)) : undefined,
     };
   },
 

@@ -52,11 +52,6 @@ export interface ReadOptions {
    * @internal
    */
   everyGeometry?: boolean;
-  /**
-   * What a query calls the source. If that is the name of one of its layers, it stands for that one.
-   * @internal
-   */
-  tableName?: string;
 }
 
 export interface InputFile {

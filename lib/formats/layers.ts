@@ -8,7 +8,10 @@ const listed = (names: readonly string[]): string =>
   names.slice(0, 50).map(quoted).join(', ') + (names.length > 50 ? ' and more' : '');
 
 export function severalLayers(label: string, names: readonly string[]): GeoshardError {
-  return new GeoshardError('usage', `${label} has the layers ${listed(names)}. Choose one with --layer.`);
+  return new GeoshardError(
+    'usage',
+    `${label} has the layers ${listed(names)}. Choose one with --layer, or in SQL as source.layer.`,
+  );
 }
 
 export function noSuchLayer(label: string, layer: string, names: readonly string[]): GeoshardError {
@@ -20,10 +23,9 @@ export function noSuchLayer(label: string, layer: string, names: readonly string
 export function chosenLayer<Name extends string>(
   label: string,
   names: readonly Name[],
-  { layer, tableName }: ReadOptions,
+  { layer }: ReadOptions,
 ): Name | undefined {
-  const wanted = layer ?? tableName;
-  const found = names.find((it) => it === wanted) ?? names.find((it) => it.toLowerCase() === wanted?.toLowerCase());
+  const found = names.find((it) => it === layer) ?? names.find((it) => it.toLowerCase() === layer?.toLowerCase());
   if (found === undefined && layer !== undefined) throw noSuchLayer(label, layer, names);
   return found;
 }

@@ -120,6 +120,9 @@ function extensionOf(path: string): string {
   return host.path.extname(nameOf(path).replace(/\.gz$/i, '')).toLowerCase();
 }
 
+export const isExtension = (word: string): boolean =>
+  BUILT_IN.some(({ extensions }) => extensions.includes(`.${word}`));
+
 export async function loadFormat(code: Code<unknown>): Promise<BatchFormat> {
   const format = await load(code);
   return code.foreign

@@ -48,7 +48,6 @@ const FORMATS_OF: Record<keyof ReadOptions, string[] | undefined> = {
   xy: undefined,
   boxColumns: undefined,
   everyGeometry: undefined,
-  tableName: undefined,
   types: undefined,
   crs: undefined,
   toCrs: undefined,
@@ -57,6 +56,8 @@ const FORMATS_OF: Record<keyof ReadOptions, string[] | undefined> = {
   anonymous: undefined,
   plugins: undefined,
 };
+
+export const hasLayers = ({ table }: View): boolean => Boolean(FORMATS_OF.layer?.includes(`${table?.formatName}`));
 
 export const READ_OPTIONS = Object.keys(FORMATS_OF) as (keyof ReadOptions)[];
 export const SOURCE_OPTIONS: readonly string[] = [...RUN_OPTIONS, ...READ_OPTIONS];

@@ -3,7 +3,7 @@ import type { Run } from '../engine/run.js';
 import type { ReadOptions } from '../formats/input-format.js';
 import { fieldsOf } from '../plan/plan.js';
 import { namesOf } from '../table/schema.js';
-import { checkReadOptions, RESULT_OPTIONS } from './options.js';
+import { checkReadOptions, hasLayers, RESULT_OPTIONS } from './options.js';
 import { Result, type ResultOptions } from './result.js';
 import { optionsFor, type SourceLike, sideOf } from './source.js';
 import type { View } from './view.js';
@@ -26,12 +26,17 @@ async function viewOfQuery(
     import('../sql/find-table.js'),
   ]);
   const [views, unused] = [[] as View[], new Set(Object.keys(tables))];
-  const open = async (name: string, isQuoted: boolean): Promise<View> => {
+  const open = async (name: string, isQuoted: boolean, layer = options.layer): Promise<View> => {
     const found = await findTable(name, isQuoted, Object.keys(tables));
     if (found.given) unused.delete(found.name);
-    const [source, tableName] = found.given ? [tables[found.name], found.name] : [found.name];
-    views.push(await sideOf(run, source, { everyGeometry: true, tableName, ...options }));
-    return views[views.length - 1];
+    const view = await sideOf(run, found.given ? tables[found.name] : found.name, {
+      everyGeometry: true,
+      ...options,
+      layer,
+    });
+    if (layer !== options.layer && !hasLayers(view)) throw new GeoshardError('usage', `${view.name} has no layers.`);
+    views.push(view);
+    return view;
   };
   const plan = await planStatement(query, { run, params, open });
   checkReadOptions(views, options, (message) => run.warn(message));

@@ -53,6 +53,7 @@ const DOWNLOADS: Partial<Record<OutputName, string>> = {
   geojson: GEOJSON,
   parquet: 'application/vnd.apache.parquet',
   fgb: 'application/flatgeobuf',
+  gpkg: 'application/geopackage+sqlite3',
 };
 
 const TEXT = { type: 'string' };

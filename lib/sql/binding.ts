@@ -31,7 +31,7 @@ export interface Source {
 export interface Surroundings {
   run: Run;
   params: readonly unknown[];
-  open(name: string, quoted: boolean): Promise<Source>;
+  open(name: string, quoted: boolean, layer?: string): Promise<Source>;
 }
 
 /** What outlasts a new start of binding. See `Pending`. */
@@ -117,14 +117,15 @@ export class Binding {
       );
   }
 
-  source(name: string, quoted: boolean, syntax: unknown): Source {
+  source(name: string, quoted: boolean, syntax: unknown, layer?: string): Source {
     const { sources } = this.memory;
-    const source = sources.get(name);
+    const key = JSON.stringify([name, layer]);
+    const source = sources.get(key);
     if (source) return source;
-    const opening = this.surroundings.open(name, quoted);
+    const opening = this.surroundings.open(name, quoted, layer);
     throw new Pending(
       opening.then(
-        (opened) => sources.set(name, opened),
+        (opened) => sources.set(key, opened),
         (error) => Promise.reject(error?.kind === 'usage' ? this.placed(error, syntax) : error),
       ),
     );

@@ -1,9 +1,11 @@
 // The FROM of a query: tables, WITH queries, subqueries, functions that give rows, and joins of them.
+
 import type { Alias, JoinExpr, Node, RangeFunction, RangeVar, SelectStmt } from 'libpg-query';
 import { quoted } from '../base/errors.js';
 import { valuesOf } from '../exec/rows.js';
 import { type Call, column, type Expr } from '../expr/expr.js';
 import { refuse } from '../expr/library/entry.js';
+import { isExtension } from '../formats/registry.js';
 import { surveys } from '../formats/table.js';
 import { fieldsOf, mapScans, type Plan, select } from '../plan/plan.js';
 import { Batch } from '../table/batch.js';
@@ -83,18 +85,24 @@ function fromQuery(query: Select, scope: Scope, names: Names, lateral: boolean):
 function bindTable(syntax: RangeVar, scope: Scope): From {
   const { binding } = scope;
   const { catalogname, schemaname, relname = '', alias, location = 0 } = syntax;
-  if (schemaname !== undefined)
+  // `city.zones` is a layer of a source, but `city.csv` was meant as a file.
+  if (catalogname !== undefined || (schemaname !== undefined && isExtension(relname)))
     refuse(
       `A source with a dot in its name goes in double quotes: "${[catalogname ?? [], schemaname, relname].flat().join('.')}".`,
     );
   binding.countTable();
-  const own = scope.withQuery(relname);
+  const own = schemaname === undefined && scope.withQuery(relname);
   if (own) {
     const query = scope.bindQuery((own.query.ctequery as { SelectStmt: SelectStmt }).SelectStmt, own.scope);
     const { columns } = aliased(query.columns, { colnames: own.query.aliascolnames });
     return fromQuery(query, scope, aliased(columns, alias, relname), false) as From;
   }
-  const source = binding.source(relname, binding.text.from(location).startsWith('"'), syntax);
+  const source = binding.source(
+    schemaname ?? relname,
+    binding.text.from(location).startsWith('"'),
+    syntax,
+    schemaname && relname,
+  );
   const prefix = alias?.aliasname ?? relname.replace(/.*[\\/]/, '');
   const { rows, names } = fromSource(binding, source, (name) => binding.name(`${prefix}.${shownName(name)}`));
   return { rows, names: aliased(names.columns, alias, relname) };

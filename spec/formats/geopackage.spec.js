@@ -135,8 +135,10 @@ test('a layer is chosen by the option, by its name in SQL, or by being the only 
   await assert.rejects(query(path).count(), /has the layers "near", "stops", "zones". Choose one with --layer/);
   await assert.rejects(query(path, { layer: 'roads' }).count(), /no layer "roads". Its layers are "near"/);
   assert.deepEqual(await rowsOf(query(path, { layer: 'NEAR' })), [`${4 / 3},POINT (1 2)`]);
-  const joined = 'SELECT name, ST_X(geom) FROM stops JOIN zones ON zone = zones.id';
-  assert.deepEqual(await rowsOf(sql(joined, { tables: { stops: path, zones: path } })), ['old town,1']);
+  const joined = 'SELECT name, ST_X(geom) FROM city.stops JOIN city.zones ON zone = zones.id';
+  assert.deepEqual(await rowsOf(sql(joined, { tables: { city: path } })), ['old town,1']);
+  await assert.rejects(sql('TABLE city.stops', { tables: { city: CITIES } }).count(), /cities.csv has no layers/);
+  await assert.rejects(sql('TABLE city.gpkg').count(), /goes in double quotes: "city.gpkg"/);
   assert.equal(await query(await packageOf({ stops, layer_styles: 'CREATE TABLE layer_styles (qml)' })).count(), 1);
   const warnings = [];
   const alike = await packageOf({ stops, halts: stops.replaceAll('stops', 'halts') });

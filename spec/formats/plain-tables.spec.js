@@ -70,3 +70,8 @@ test('a result with two geometries has both in CSV, and declares both in Parquet
   const other = query(at('pairs.parquet'), { geometryColumn: 'geometry_right', bbox: [0.4, 0, 0.6, 0.1] });
   assert.equal(await other.count(), 1);
 });
+
+test('a pair of columns that look like coordinates is suggested', async () => {
+  const trips = [{ id: 1, Pickup_Longitude: 21, Pickup_Latitude: 52, longest: 1, latest: 2 }];
+  await assert.rejects(query(trips, { bbox: [0, 0, 1, 1] }).count(), /as in --xy "Pickup_Longitude,Pickup_Latitude"/);
+});

@@ -74,7 +74,7 @@ test('GPX has a layer for each kind of thing', async () => {
     '0,1,0,,,,POINT (6 5)',
   ]);
   const track = ['Walk,"MULTILINESTRING ((2 1, 4 3), (6 5, 6 5))"'];
-  assert.deepEqual(await rowsOf(sql('SELECT * FROM tracks', { tables: { tracks: path } })), track);
+  assert.deepEqual(await rowsOf(sql('SELECT * FROM walk.tracks', { tables: { walk: path } })), track);
   assert.deepEqual(await rowsOf(query(file('a.gpx', WALK.replace(/<wpt.*/, '')))), track);
 });
 

@@ -4,12 +4,11 @@ import { type Crs, LON_LAT, parseCrs } from '../../geometry/crs.js';
 import { type Database, STORED } from '../../host/database.js';
 import { lookFor, readChunks } from '../../storage/files.js';
 import { isUrl, splitQuery } from '../../storage/paths.js';
-import { BINARY, BOOLEAN, DOUBLE, type Field, INTEGER, type Kind, TEXT } from '../../table/schema.js';
+import { BINARY, BOOLEAN, DOUBLE, type Field, INTEGER, type Kind, namesOf, TEXT } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
-import { withTypes } from '../column-options.js';
+import { noGeometryIn, withTypes } from '../column-options.js';
 import { sniff } from '../input-files.js';
 import type { InputFile, Plan, PlanContext, Split } from '../input-format.js';
-import { noGeometryIn } from '../json/plan.js';
 import { chosenLayer, commonCrs, commonFields, severalLayers } from '../layers.js';
 import { kindOfTimes } from '../stored-text.js';
 import { unzipped } from '../zip.js';
@@ -222,7 +221,7 @@ export async function planPackages(files: InputFile[], context: PlanContext): Pr
     splits,
     settings: { checksAll: context.options.onError === 'skip' },
     geometryName: geometry,
-    noGeometry: geometry ? undefined : noGeometryIn(layers[0].label, fields),
+    noGeometry: geometry ? undefined : noGeometryIn(layers[0].label, namesOf(fields)),
     detected: {
       layer: [...new Set(layers.map(({ name }) => name))].join(', '),
       index: splits.length > 0 && splits.every(({ relation }) => relation.rtree),

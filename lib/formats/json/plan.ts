@@ -3,7 +3,8 @@
 import { BadValue, GeoshardError, quoted } from '../../base/errors.js';
 import { type Crs, crsName, LON_LAT, parseCrs, sameCrs } from '../../geometry/crs.js';
 import { type Ordinates, spellingOfSpatialReference } from '../../geometry/esri-json.js';
-import type { Field } from '../../table/schema.js';
+import { namesOf } from '../../table/schema.js';
+import { noGeometryIn } from '../column-options.js';
 import type { InputFile, Plan, PlanContext } from '../input-format.js';
 import { declaredFields } from './esri.js';
 import { Feature } from './feature.js';
@@ -20,12 +21,6 @@ export interface JsonSettings {
   origins: Origin[];
   /** The objects are plain records, and not features. */
   plain: boolean;
-}
-
-export function noGeometryIn(label: string, fields: readonly Field[]): string {
-  const finding = `No geometry was found in ${label}, whose objects are not GeoJSON Features.`;
-  const columns = `Its columns are ${fields.map(({ name }) => quoted(name)).join(', ')}.`;
-  return `${finding} ${columns} Name it with --geometry-column, --xy or --box-columns.`;
 }
 
 const BEGINNING: Place = { start: 0, line: 1, within: 'file', indent: 0 };
@@ -169,7 +164,7 @@ class Planner {
     }
     const records = this.signsOfTable > 1 ? this.records : undefined;
     const [fields, origins] = (records ?? this.properties).columns(this.context.options.types);
-    const noGeometry = records && noGeometryIn([...this.filled][0], fields);
+    const noGeometry = records && noGeometryIn([...this.filled][0], namesOf(fields));
     return { fields, crs, splits, settings: { origins, plain: records !== undefined }, noGeometry };
   }
 }

@@ -4,7 +4,7 @@ import { GeoshardError, quoted } from '../../base/errors.js';
 import { KB } from '../../base/limits.js';
 import type { Column } from '../../table/column.js';
 import { GEOMETRY } from '../../table/schema.js';
-import { namedGeometry } from '../column-options.js';
+import { namedGeometry, noGeometryIn } from '../column-options.js';
 import type { PlanContext } from '../input-format.js';
 import { coordinateColumns, geometryColumns } from '../text/detect.js';
 import { sridOfCell } from '../text/geometry-cell.js';
@@ -110,8 +110,14 @@ export async function detect(footer: Footer, context: PlanContext): Promise<Dete
   const names = columns.map(({ name }) => name);
   const others: Detection['others'] = [];
   if (columns.length === 0) {
-    const finding = `No geometry was found in ${footer.file.label}. Its columns are ${listed(footer.columns)}.`;
-    return { names, others, noGeometry: `${finding} Name it with --geometry-column, --xy or --box-columns.` };
+    return {
+      names,
+      others,
+      noGeometry: noGeometryIn(
+        footer.file.label,
+        footer.columns.map(({ name }) => name),
+      ),
+    };
   }
   if (context.options.everyGeometry && declared.length === 0) {
     for (const column of await byContent(footer, context)) {

@@ -2,7 +2,7 @@
 
 import { GeoshardError, quoted } from '../../base/errors.js';
 import { GEOMETRY } from '../../table/schema.js';
-import { namedGeometry } from '../column-options.js';
+import { namedGeometry, noGeometryIn } from '../column-options.js';
 import type { ReadOptions } from '../input-format.js';
 import { DELIMITERS } from './dialect.js';
 import { isGeoJson, looksLikeGeometry } from './geometry-cell.js';
@@ -221,8 +221,7 @@ export function detect(head: Head, label: string, options: ReadOptions): Detecti
   const columns = `Its first row is ${widest.slice(0, 20).map(quoted).join(', ') || 'blank'}.`;
   if (given)
     throw new GeoshardError('input', `${label} has no column ${given.map(quoted).join(' or no ')}. ${columns}`);
-  const remedy = 'Name it with --geometry-column, --xy or --box-columns; with --no-header the columns are c1, c2, ...';
-  const noGeometry = `No geometry was found in ${label}. ${columns} ${remedy}`;
+  const noGeometry = `${noGeometryIn(label, widest)} With --no-header the columns are c1, c2, ...`;
   const table = plainTable(readings, label, headed);
   if (!table) throw new GeoshardError('input', noGeometry);
   return { ...table, noGeometry };
