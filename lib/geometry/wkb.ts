@@ -129,34 +129,51 @@ export function eachPath(view: DataView, start: number, visit: PathVisitor): num
   return at;
 }
 
-/** Where a geometry ends, if its headers and counts are in our form and it ends by `end`; otherwise NaN. */
-function endOf(view: DataView, start: number, end: number, depth: number): number {
+/** Whether the vertices of a point, a line or a ring are enough, finite and, for a ring, closed. */
+function isSound(view: DataView, start: number, end: number, stride: number, type: number): boolean {
+  let sum = 0;
+  for (let at = start; at < end; at += stride) sum += view.getFloat64(at, true) + view.getFloat64(at + 8, true);
+  if (!Number.isFinite(sum) || end - start < stride * (type === POLYGON ? 4 : type)) return false;
+  const last = end - stride;
+  return (
+    type !== POLYGON ||
+    (view.getFloat64(start, true) === view.getFloat64(last, true) &&
+      view.getFloat64(start + 8, true) === view.getFloat64(last + 8, true))
+  );
+}
+
+/** Where a geometry ends, if it is in our form and ends by `end`; otherwise NaN. Only if `strict` are its vertices read. */
+function endOf(view: DataView, start: number, end: number, depth: number, strict = false): number {
   if (!(start + 9 <= end) || depth > LIMITS.nesting + 1 || view.getUint8(start) !== 1) return Number.NaN;
   const type = typeAt(view, start);
   const dims = dimsAt(view, start);
   if (type < POINT || type > COLLECTION || dims > 3) return Number.NaN;
   const stride = ordinatesOf(dims) * 8;
-  if (type === POINT) return start + 5 + stride;
+  if (type === POINT) {
+    const after = start + 5 + stride;
+    return !strict || (after <= end && isSound(view, start + 5, after, stride, type)) ? after : Number.NaN;
+  }
   let parts = type === LINE ? 1 : view.getUint32(start + 5, true);
   let at = start + (type === LINE ? 5 : 9);
   for (; parts > 0 && at + 4 <= end; parts--) {
-    if (type <= POLYGON) at += 4 + view.getUint32(at, true) * stride;
-    else {
+    if (type <= POLYGON) {
+      const first = at + 4;
+      at = first + view.getUint32(at, true) * stride;
+      if (strict && !(at <= end && isSound(view, first, at, stride, type))) return Number.NaN;
+    } else {
       const alike =
         at + 5 <= end && dimsAt(view, at) === dims && (type === COLLECTION || typeAt(view, at) === type - 3);
-      at = alike ? endOf(view, at, end, depth + 1) : Number.NaN;
+      at = alike ? endOf(view, at, end, depth + 1, strict) : Number.NaN;
     }
   }
   return parts === 0 ? at : Number.NaN;
 }
 
-/** Whether other people's geometries are all null or finite points in our own form, and so need no parsing. */
-export function arePlainPoints(view: DataView, starts: Int32Array, sizes: Int32Array): boolean {
+/** Whether other people's geometries are all null or sound and in our own form, and so need no parsing. */
+export function arePlain(view: DataView, starts: Int32Array, sizes: Int32Array): boolean {
   for (let row = 0; row < starts.length; row++) {
-    const start = starts[row];
-    if (sizes[row] < 0) continue;
-    if (sizes[row] !== 21 || view.getUint8(start) !== 1 || view.getUint32(start + 1, true) !== POINT) return false;
-    if (!Number.isFinite(view.getFloat64(start + 5, true) + view.getFloat64(start + 13, true))) return false;
+    const end = starts[row] + sizes[row];
+    if (sizes[row] >= 0 && endOf(view, starts[row], end, 1, true) !== end) return false;
   }
   return true;
 }

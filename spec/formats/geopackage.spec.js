@@ -19,6 +19,7 @@ async function packageOf(layers) {
   const path = sandbox()('a.gpkg');
   const db = await host.database(path, 'a', 'new');
   db.all('PRAGMA journal_mode = OFF');
+  db.all('PRAGMA page_size = 1024');
   db.all('CREATE TABLE gpkg_contents (table_name, data_type)');
   db.all('CREATE TABLE gpkg_geometry_columns (table_name, column_name, geometry_type_name, srs_id)');
   db.all('CREATE TABLE gpkg_spatial_ref_sys (srs_id)');
@@ -177,4 +178,22 @@ test('damage gives rows or one of our errors', async () => {
   await query(CITIES).writeTo(path);
   writeFileSync(path, readFileSync(path).subarray(0, 150_000));
   await assert.rejects(query(path).count(), { kind: 'input', message: /malformed/ });
+});
+
+test('rows that are read from the pages are those that SQLite gives, in a deep tree with odd rows among them', async () => {
+  const shapes = ['POINT(1 2)', 'POLYGON((0 0,1 0,1 1,0 0))', 'MULTILINESTRING((0 0,1 1))'].map(blob);
+  const table = `CREATE TABLE t (n INTEGER, id INTEGER PRIMARY KEY, r REAL, b BOOLEAN, words TEXT, geom GEOMETRY);
+    WITH RECURSIVE k(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM k WHERE i < 30000)
+    INSERT INTO t SELECT iif(i % 11, (1 - i % 2 * 2) * ((1 << i % 53) - i % 3), NULL), i * i, iif(i % 7, i / -4.0, NULL), nullif(i % 3, 2),
+      iif(i % 13, printf('%.*c', i % 200, 'é'), NULL), CASE i % 4 ${shapes.map((it, i) => `WHEN ${i} THEN ${it}`).join(' ')} END FROM k;
+    DELETE FROM t WHERE id % 10 = 4;
+    UPDATE t SET words = printf('%.*c', 20000, 'x') WHERE id = 10000 * 10000;
+    UPDATE t SET n = 9223372036854775807, geom = ${blob('POLYGON EMPTY')} WHERE id = 20000 * 20000`;
+  const view = 'CREATE VIEW v AS SELECT * FROM t -- with geom';
+  for (const more of ['', "; ALTER TABLE t ADD late TEXT DEFAULT 'x'"]) {
+    const path = await packageOf({ t: table + more, v: view });
+    const expected = await textOf(query(path, { layer: 'v' }));
+    for (const splitSize of [100_000, 1e9])
+      assert.ok((await textOf(query(path, { layer: 't', splitSize }))) === expected);
+  }
 });

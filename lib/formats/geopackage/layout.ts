@@ -12,6 +12,7 @@ import { parseWkb } from '../../geometry/wkb-parser.js';
 import type { Database, Statement } from '../../host/database.js';
 import { isUrl } from '../../storage/paths.js';
 import type { Column } from '../../table/column.js';
+import type { Field } from '../../table/schema.js';
 
 const MAGIC = 0x5047;
 const [LITTLE_ENDIAN, XY_ENVELOPE, EMPTY, EXTENDED] = [1, 2, 16, 32];
@@ -27,14 +28,19 @@ export function openDatabase(path: string, label: string, mode: 'read' | 'new'):
   return host.database(mode === 'read' ? host.realPath(path) : path, label, mode);
 }
 
+/** How much of a blob comes before its WKB. NaN unless it is a standard shape. */
+export function headerBytesOf(view: DataView, start: number, size: number): number {
+  const header = size < 8 ? 0 : view.getInt32(start, true);
+  return (header & 0xffff) === MAGIC && !((header >> 24) & EXTENDED)
+    ? 8 + ENVELOPE_BYTES[(header >> 25) & 7]
+    : Number.NaN;
+}
+
 /** Checks a blob, and appends its shape. */
 export function parseBlob(view: DataView, start: number, size: number, out: ByteWriter): void {
-  const header = size < 8 ? 0 : view.getInt32(start, true);
-  const envelope = ENVELOPE_BYTES[(header >> 25) & 7];
-  if ((header & 0xffff) !== MAGIC || envelope === undefined)
-    throw new BadValue('the geometry has no GeoPackage header');
-  if ((header >> 24) & EXTENDED) throw new BadValue("the geometry is of a type that is some program's own");
-  parseWkb(view, start + 8 + envelope, start + size, out);
+  const header = headerBytesOf(view, start, size);
+  if (Number.isNaN(header)) throw new BadValue("the geometry does not have GeoPackage's standard header");
+  parseWkb(view, start + header, start + size, out);
 }
 
 /** Gives what inserts rows into a table, many to a statement, since to start one costs more than a row does. */
@@ -62,3 +68,6 @@ export function writeBlob({ view, starts, sizes, boxes }: Column, row: number, s
   if (enveloped) for (const side of [0, 2, 1, 3]) out.f64(boxes[row * 4 + side]);
   out.copy(view, starts[row], sizes[row]);
 }
+
+export const isStoredAsText = ({ type }: Field): boolean =>
+  type === 'text' || type === 'json' || type === 'date' || type === 'timestamp';

@@ -1,3 +1,4 @@
+import { host } from '#host';
 import { GeoshardError, quoted } from '../../base/errors.js';
 import type { Box } from '../../geometry/box.js';
 import { type Crs, LON_LAT, parseCrs } from '../../geometry/crs.js';
@@ -12,18 +13,22 @@ import type { InputFile, Plan, PlanContext, Split } from '../input-format.js';
 import { chosenLayer, commonCrs, commonFields, severalLayers } from '../layers.js';
 import { kindOfTimes } from '../stored-text.js';
 import { unzipped } from '../zip.js';
+import type { Tree } from './btree.js';
 import { identifier, openDatabase, rtreeOf } from './layout.js';
 import { extentOfRtree } from './rtree.js';
 
 /** What a statement needs to know of a layer. Every name is already quoted. */
 export interface Relation {
   table: string;
-  /** In the order of the plan's fields. */
+  /** The plan's fields, and among them the shapes. */
   columns: string[];
-  geometry?: string;
+  /** -1 if there are none. */
+  shapeAt: number;
   /** Its integer primary key. A view has none, and is one split. */
   key?: string;
   rtree?: string;
+  /** Given if its pages may be read without SQLite. */
+  tree?: Tree;
 }
 
 export interface KeySplit extends Split {
@@ -38,6 +43,11 @@ export interface KeySplit extends Split {
 export interface Settings {
   /** Bad rows are skipped, so every cell is checked: the same rows must go whichever columns are asked for. */
   checksAll: boolean;
+}
+
+interface Package extends InputFile {
+  /** Given if the file's pages are whole, and none has been replaced by one in a log. */
+  pageBytes?: number;
 }
 
 interface Layer {
@@ -93,12 +103,11 @@ function crsOf(db: Database, srsId: number, label: string, { warn }: PlanContext
   return id ? { id } : null;
 }
 
-function meanRowBytes(db: Database, { table, columns, geometry }: Relation): number {
-  const selected = geometry ? [...columns, geometry] : columns;
-  const rows = db.prepare(`SELECT ${selected} FROM ${table} LIMIT ${SAMPLE_ROWS}`);
+function meanRowBytes(db: Database, { table, columns }: Relation): number {
+  const rows = db.prepare(`SELECT ${columns} FROM ${table} LIMIT ${SAMPLE_ROWS}`);
   let [count, bytes] = [0, 0];
   for (; rows.step(); count++) {
-    for (const i of selected.keys()) bytes += rows.storageClass(i) < STORED.text ? 8 : 1 + rows.bytes(i).size;
+    for (const i of columns.keys()) bytes += rows.storageClass(i) < STORED.text ? 8 : 1 + rows.bytes(i).size;
   }
   return bytes / count;
 }
@@ -123,13 +132,16 @@ function splitsOf(db: Database, file: InputFile, relation: Relation, mbr: Box | 
   }));
 }
 
-function openLayer(db: Database, file: InputFile, name: string, context: PlanContext): Layer {
+function openLayer(db: Database, file: Package, name: string, context: PlanContext): Layer {
   const table = identifier(name);
   const about = <Row>(list: string): Row[] =>
     has(db, list) ? db.all<Row>(`SELECT * FROM ${list} WHERE lower(table_name) = lower(?)`, name) : [];
   const [shapes] = about<{ column_name: string; srs_id: number }>('gpkg_geometry_columns');
   const notes = about<{ column_name: string; mime_type: string }>('gpkg_data_columns');
-  const all = db.all<{ name: string; type: string; pk: number }>('SELECT * FROM pragma_table_xinfo(?)', name);
+  const all = db.all<{ name: string; type: string; pk: number; hidden: number }>(
+    'SELECT * FROM pragma_table_xinfo(?)',
+    name,
+  );
   const geometry = shapes && all.find((column) => column.name.toLowerCase() === `${shapes?.column_name}`.toLowerCase());
   if (all.length === 0 || (shapes && !geometry)) {
     throw new GeoshardError(
@@ -146,12 +158,23 @@ function openLayer(db: Database, file: InputFile, name: string, context: PlanCon
   const keys = all.filter(({ pk }) => pk > 0);
   const key = keys.length === 1 && /^INTEGER$/i.test(keys[0].type) ? identifier(keys[0].name) : undefined;
   const rtree = geometry && key && has(db, rtreeOf(name, geometry.name)) ? rtreeOf(name, geometry.name) : undefined;
+  const [{ root = 0 } = {}] = key
+    ? db.all<{ root: number }>(
+        `SELECT rootpage AS root FROM sqlite_schema WHERE name = ? AND type = 'table' AND (SELECT min(${key}) FROM ${table}) >= 0 AND (SELECT max(${key}) FROM ${table}) < ${2 ** 53}`,
+        name,
+      )
+    : [];
+  const { pageBytes } = file;
   const relation: Relation = {
     table,
-    columns: fields.map((field) => identifier(field.name)),
-    geometry: geometry && identifier(geometry.name),
+    columns: all.map((column) => identifier(column.name)),
+    shapeAt: geometry ? all.indexOf(geometry) : -1,
     key,
     rtree: rtree && identifier(rtree),
+    tree:
+      root && pageBytes && !all.some(({ hidden }) => hidden)
+        ? { root, pageBytes, width: all.length, keyAt: all.indexOf(keys[0]) }
+        : undefined,
   };
   return {
     name,
@@ -164,7 +187,7 @@ function openLayer(db: Database, file: InputFile, name: string, context: PlanCon
   };
 }
 
-function layersOf(db: Database, file: InputFile, context: PlanContext): Layer[] {
+function layersOf(db: Database, file: Package, context: PlanContext): Layer[] {
   const { label } = file;
   if (!has(db, 'gpkg_contents')) throw new GeoshardError('input', `${label} is a SQLite database, but no GeoPackage.`);
   const listed =
@@ -187,15 +210,18 @@ function layersOf(db: Database, file: InputFile, context: PlanContext): Layer[] 
 }
 
 /** SQLite reads only from a disk. A copy would lack the last edits, if those are still in a log beside the file. */
-async function onDisk(file: InputFile, context: PlanContext): Promise<InputFile> {
+async function onDisk(file: InputFile, context: PlanContext): Promise<Package> {
   const { path, label, head } = await sniff(file);
   if (head.toString('latin1', 0, 15) !== 'SQLite format 3') {
     throw new GeoshardError('input', `${label} does not start as a GeoPackage does.`);
   }
-  if (!isUrl(path)) return file;
-  const logged = head[18] === 2 && (await lookFor(splitQuery(path).join('-wal')))?.size;
-  if (logged) throw new GeoshardError('unsupported', `${label} has edits in ${label}-wal. Copy both files to a disk.`);
-  return context.spool(label, readChunks(path));
+  const log = isUrl(path) ? splitQuery(path).join('-wal') : `${host.realPath(path)}-wal`;
+  const logged = head[18] === 2 && (await lookFor(log))?.size;
+  if (logged && isUrl(path))
+    throw new GeoshardError('unsupported', `${label} has edits in ${label}-wal. Copy both files to a disk.`);
+  // The header has the size of a page, where 1 stands for 65,536, and how many of its bytes are set aside.
+  const pageBytes = logged || head[20] ? undefined : (head[16] << 8) | (head[17] << 16);
+  return { ...(isUrl(path) ? await context.spool(label, readChunks(path)) : file), pageBytes };
 }
 
 export async function planPackages(files: InputFile[], context: PlanContext): Promise<Plan<KeySplit, Settings>> {

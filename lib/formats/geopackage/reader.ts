@@ -1,16 +1,17 @@
-// GeoPackage in. Each task opens the file and selects a range of keys. A window is put to the R-tree once, beforehand.
+// GeoPackage in. Each task reads a range of keys. A window is put to the R-tree once, beforehand.
 import { textOf } from '../../base/bytes.js';
 import { BadValue, quoted } from '../../base/errors.js';
 import { MB } from '../../base/limits.js';
 import type { Box } from '../../geometry/box.js';
 import { STORED, type Statement } from '../../host/database.js';
 import { Batch } from '../../table/batch.js';
-import { ColumnBuilder } from '../../table/column.js';
+import { type Column, ColumnBuilder, totalSize } from '../../table/column.js';
 import { type Field, GEOMETRY, TEXT } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
 import type { BatchFormat, PlanContext } from '../input-format.js';
 import { columnOfText, type Listener } from '../stored-text.js';
-import { openDatabase, parseBlob } from './layout.js';
+import { lotsOf, readLot } from './btree.js';
+import { isStoredAsText, openDatabase, parseBlob } from './layout.js';
 import { type KeySplit, planPackages, type Settings } from './plan.js';
 
 const [BATCH_ROWS, BATCH_CELLS, BATCH_BYTES] = [4096, 1 << 20, 2 * MB];
@@ -18,8 +19,6 @@ const [BATCH_ROWS, BATCH_CELLS, BATCH_BYTES] = [4096, 1 << 20, 2 * MB];
 const MOST_KEYS = 2_000_000;
 const PROBES = 4;
 
-const isStoredAsText = ({ type }: Field): boolean =>
-  type === 'text' || type === 'json' || type === 'date' || type === 'timestamp';
 const hasBytes = (field: Field): boolean => field.type === 'binary' || isStoredAsText(field);
 
 /** Writes a cell that is not null. It may be of any storage class, and is a BadValue if it spells no value of the field. */
@@ -41,15 +40,16 @@ function writeCell(rows: Statement, column: number, stored: number, field: Field
   }
 }
 
+/** Their keys, and for each field its cells. Those that are stored as text are still that. */
+interface Rows {
+  keys: number[];
+  columns: Column[];
+}
+
 /** Takes rows until they make a batch. The statement has the fields' columns and then the key, and stands on a row. */
-function takeRows(
-  rows: Statement,
-  fields: Field[],
-  sizes: number[],
-  listener: Listener,
-): [ColumnBuilder[], keys: number[], more: boolean] {
+function takeRows(rows: Statement, fields: Field[], listener: Listener): Rows & { more: boolean } {
   const most = Math.min(BATCH_ROWS, Math.ceil(BATCH_CELLS / fields.length));
-  const builders = fields.map((field, i) => new ColumnBuilder(isStoredAsText(field) ? TEXT : field, most, sizes[i]));
+  const builders = fields.map((field) => new ColumnBuilder(isStoredAsText(field) ? TEXT : field, most));
   const keys: number[] = [];
   for (;;) {
     let bytes = 0;
@@ -71,7 +71,8 @@ function takeRows(
     }
     keys.push(rows.real(fields.length));
     const more = rows.step();
-    if (!more || keys.length === most || bytes > BATCH_BYTES) return [builders, keys, more];
+    if (!more || keys.length === most || bytes > BATCH_BYTES)
+      return { columns: builders.map((it) => it.finish()), keys, more };
   }
 }
 
@@ -82,6 +83,54 @@ function statementOf(
   const select = `SELECT ${[...columns, key ?? 'NULL']} FROM ${table}`;
   if (keys) return [`${select} WHERE ${key} IN (SELECT value FROM json_each(?)) ORDER BY ${key}`, keys];
   return range ? [`${select} WHERE ${key} BETWEEN ? AND ? ORDER BY ${key}`, ...range.map(BigInt)] : [select];
+}
+
+/** `positions` are those of the fields in the table. */
+async function* selectRows(
+  split: KeySplit,
+  fields: Field[],
+  positions: number[],
+  listener: Listener,
+): AsyncGenerator<Rows> {
+  const db = await openDatabase(split.file, split.label, 'read');
+  try {
+    const rows = db.prepare(
+      ...statementOf(
+        split,
+        positions.map((position) => split.relation.columns[position] ?? 'NULL'),
+      ),
+    );
+    for (let more = rows.step(); more; ) {
+      const taken = takeRows(rows, fields, listener);
+      more = taken.more;
+      yield taken;
+    }
+  } finally {
+    db.close();
+  }
+}
+
+/** The same rows, from the table's own pages as far as they are plain. */
+async function* readRows(
+  split: KeySplit,
+  fields: Field[],
+  positions: number[],
+  listener: Listener,
+): AsyncGenerator<Rows> {
+  const {
+    file,
+    range,
+    keys,
+    relation: { tree },
+  } = split;
+  const lots = tree && range && !keys && (await lotsOf(file, tree, Number(range[0]), Number(range[1])));
+  if (!lots) return yield* selectRows(split, fields, positions, listener);
+  for (const lot of lots) {
+    const rows = await readLot(file, tree, lot, fields, positions);
+    yield* rows
+      ? [rows]
+      : selectRows({ ...split, range: [`${lot.first}`, `${lot.last}`] }, fields, positions, listener);
+  }
 }
 
 /** The keys of the rows whose boxes meet a window, in order. Undefined if there are too many. */
@@ -109,37 +158,25 @@ const geopackage: BatchFormat<KeySplit, Settings> = {
     const { relation, label, line } = split;
     const asked = request.fields.filter(({ name }) => request.settings.checksAll || request.columns.includes(name));
     const fields = [...asked, GEOMETRY];
-    const columns = [
-      ...asked.map((field) => relation.columns[request.fields.indexOf(field)]),
-      relation.geometry ?? 'NULL',
-    ];
+    const attributes = [...relation.columns.keys()].filter((position) => position !== relation.shapeAt);
+    const positions = [...asked.map((field) => attributes[request.fields.indexOf(field)]), relation.shapeAt];
     const faults = new Map<number, string>();
     const listener: Listener = {
       misfit: (row, reason) => faults.set(row, faults.get(row) ?? reason),
       warn: (name, oddity) => context.warn(`In ${label}, column ${quoted(name)} ${oddity}.`),
     };
-    const db = await openDatabase(split.file, label, 'read');
-    try {
-      const rows = db.prepare(...statementOf(split, columns));
-      // A batch is given about as much room as the one before it took.
-      let sizes: number[] = [];
-      for (let more = rows.step(); more; faults.clear()) {
-        const [builders, keys, goesOn] = takeRows(rows, fields, sizes, listener);
-        sizes = builders.map(({ out }) => Math.ceil(out.length * 1.1));
-        more = goesOn;
-        const cells = fields.map((field, i) =>
-          isStoredAsText(field) ? columnOfText(builders[i].finish(), field, field, listener) : builders[i].finish(),
-        );
-        // A bad row goes by its key, which is what other programs show of it.
-        for (const [row, reason] of [...faults].sort(([a], [b]) => a - b)) {
-          context.reject(line === undefined ? context.lines + row : keys[row] - line, reason, '');
-        }
-        context.lines += keys.length;
-        for (const { out } of builders) context.bytesRead += out.length;
-        yield Batch.of(keys.length, fields, cells).filter((row) => !faults.has(row));
+    for await (const { keys, columns } of readRows(split, fields, positions, listener)) {
+      const cells = fields.map((field, i) =>
+        isStoredAsText(field) ? columnOfText(columns[i], field, field, listener) : columns[i],
+      );
+      // A bad row goes by its key, which is what other programs show of it.
+      for (const [row, reason] of [...faults].sort(([a], [b]) => a - b)) {
+        context.reject(line === undefined ? context.lines + row : keys[row] - line, reason, '');
       }
-    } finally {
-      db.close();
+      context.lines += keys.length;
+      for (const column of columns) context.bytesRead += totalSize(column);
+      yield Batch.of(keys.length, fields, cells).filter((row) => !faults.has(row));
+      faults.clear();
     }
   },
 
