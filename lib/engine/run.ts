@@ -1,3 +1,6 @@
+// How work is run. A Run lasts for one operation, and owns its threads, temporary files and statistics. A stage is a list
+// of tasks (task.ts), which it runs on this thread, on others (threads.ts) or on Spark, and whose outputs it gives in
+// order. drive.ts makes such a stage of a pipeline, whose steps each task runs over one split (pipeline.ts).
 import { host } from '#host';
 import { GeoshardError, plural } from '../base/errors.js';
 import { MB } from '../base/limits.js';

@@ -104,7 +104,7 @@ export async function pruned(table: Table, filter: Expr): Promise<Table> {
 }
 
 /** The table's splits, or fewer if its format can look closer than their MBRs tell. */
-function narrowed(
+function prunedByFormat(
   run: Run,
   { splits, reading, surveyed }: Table,
   filter: Expr,
@@ -113,8 +113,8 @@ function narrowed(
   if (!windows) return splits;
   // Bad rows are met again when the splits are read.
   const context = { bytesRead: 0, lines: 0, reject() {}, warn() {}, breathe: () => run.breathe() };
-  return loadFormat(reading.format).then(async ({ narrow }) => {
-    const kept = (await narrow?.(splits, windows, reading.settings, context)) ?? splits;
+  return loadFormat(reading.format).then(async ({ pruneSplits }) => {
+    const kept = (await pruneSplits?.(splits, windows, reading.settings, context)) ?? splits;
     run.stats.bytesRead += context.bytesRead;
     return kept;
   });
@@ -147,7 +147,7 @@ export async function scanPipeline(run: Run, scan: Scan, given?: Table): Promise
   return {
     name: 'reading',
     table,
-    splits: filter ? await narrowed(run, await pruned(table, filter), filter) : table.splits,
+    splits: filter ? await prunedByFormat(run, await pruned(table, filter), filter) : table.splits,
     steps: [step(import.meta.url, scanSplit, params)],
     read: scan.auxiliary ? undefined : new Set(),
     weigh,

@@ -1,3 +1,6 @@
+// How a source becomes rows. open-table.ts finds its files, and registry.ts tells their format. The format plans: it finds
+// the columns and cuts the files into splits, which makes a Table (table.ts). Tasks then read a split each, as batches
+// (read-split.ts). This file has what a format must offer for that, and output-format.ts the same for writing.
 import type { Selection } from '../dataset/block-reader.js';
 import type { ColumnStatistics } from '../dataset/statistics.js';
 import type { Box } from '../geometry/box.js';
@@ -161,7 +164,7 @@ export interface BatchFormat<S extends Split = Split, Settings = unknown> {
   /** Small splits, spread through this one, that hold about a `share` of it. Without this, sampling reads it all. */
   probes?(split: S, share: number): S[];
   /** Where splits' MBRs are loose: of those that meet the windows, the ones that may really have a row that does. */
-  narrow?(
+  pruneSplits?(
     splits: S[],
     windows: Box[],
     settings: Settings,

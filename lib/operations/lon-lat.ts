@@ -2,17 +2,12 @@
 // copied into temporary blocks, where they keep their `_row`.
 
 import { GeoshardError } from '../base/errors.js';
-import { MB } from '../base/limits.js';
-import type { StagedBlock } from '../dataset/block-writer.js';
 import type { Run } from '../engine/run.js';
-import { partition } from '../exec/partition/partition.js';
-import { choosePartitioning } from '../exec/partition/sample.js';
+import { stagedTable } from '../exec/partition/temporary-blocks.js';
 import type { ReadOptions } from '../formats/input-format.js';
-import { tableOfStaged } from '../formats/open-table.js';
 import { inCrs, knownExtent, type Table } from '../formats/table.js';
 import { type Box, holds } from '../geometry/box.js';
 import { LON_LAT, runsTo360, sameCrs } from '../geometry/crs.js';
-import { str } from '../partition/str.js';
 import { isFiltered } from '../plan/plan.js';
 import { nameOf, parentOf } from '../storage/paths.js';
 import type { Scratch } from '../storage/scratch.js';
@@ -52,18 +47,12 @@ async function copied(run: Run, given: View, scratch: Scratch): Promise<Table> {
   const rows = { ...given, columns: given.columns.filter((name) => name !== ROW.name) };
   const view = keepsRows ? await typed(run, rows) : rows;
   const [pipeline, fields] = await rowsToStore(run, view, ...(keepsRows ? [ROW] : []));
-  const partitioning = await choosePartitioning(run, pipeline, fields, str, { blockBytes: 16 * MB, blockRows: null });
-  const staged: StagedBlock[] = [];
-  const add = (block: StagedBlock): number => staged.push(block);
-  const firstRow = keepsRows ? undefined : 0;
-  const { schema } = await partition(run, pipeline, fields, { scratch, add, partitioning, pages: 'snappy', firstRow });
-  const { name, table } = view;
-  return {
-    ...tableOfStaged(scratch, staged, schema, run),
-    name,
-    crs: crsOfView(view),
-    geometryName: table?.geometryName,
-  };
+  const staged = await stagedTable(run, pipeline, fields, {
+    scratch,
+    pages: 'snappy',
+    firstRow: keepsRows ? undefined : 0,
+  });
+  return { ...staged, name: view.name, crs: crsOfView(view), geometryName: view.table?.geometryName };
 }
 
 /** The rows must be in lon/lat, or name no CRS. */

@@ -194,7 +194,7 @@ const geopackage: BatchFormat<KeySplit, Settings> = {
     return probes;
   },
 
-  async narrow(splits, windows, _settings, context) {
+  async pruneSplits(splits, windows, _settings, context) {
     const narrowed: KeySplit[] = [];
     let [keys, at, room]: [BigInt64Array | undefined, number, number] = [undefined, 0, MOST_KEYS];
     for (const [i, split] of splits.entries()) {

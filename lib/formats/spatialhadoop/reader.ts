@@ -178,7 +178,7 @@ const spatialHadoop: BatchFormat<Block, Settings> = {
   },
 
   /** A shape that comes into a window from a block outside it has a copy in a block on the window's left or lower edge. */
-  async narrow(blocks, windows, settings, context) {
+  async pruneSplits(blocks, windows, settings, context) {
     const kept = new Set(blocks.filter(({ box }) => windows.some((window) => meets(box, window))));
     const doubtful = new Set(blocks.filter((block) => !kept.has(block)));
     const isOnEdge = ({ box }: Block): boolean =>
