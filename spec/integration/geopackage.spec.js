@@ -122,6 +122,7 @@ os._exit(0)`;
   assert.ok(files.includes('ours.gpkg-wal'));
   const edited = [...expected.filter((name) => !/^(Warsaw|Radom)$/.test(name)), 'New', 'Madrid'].sort();
   assert.deepEqual(await rowsOf(query(at('ours*'), window)), edited);
+  await assert.rejects(query(at('theirs.gpkg')).writeTo(at('ours.gpkg')), /has a -wal file/);
   assert.deepEqual(readdirSync(at()), files);
 });
 

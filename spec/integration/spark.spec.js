@@ -242,7 +242,7 @@ test('the examples of docs/spark.md work', async () => {
     text
       .replaceAll('spark://master:7077', cluster.master)
       .replaceAll('/mnt/data', here())
-      .replace(/^(npm install --silent --prefix runtime) geoshard/m, `$1 '${packed()}'`);
+      .replace('./geoshard-*.tgz', `'${packed()}'`);
   runExamples('docs/spark.md', { at: here, edit });
   const [forSpark, forDuckdb] = examplesOf('docs/spark.md')
     .filter(({ language }) => language === 'sql')

@@ -10,7 +10,8 @@ import { BadValue, GeoshardError } from '../../base/errors.js';
 import { POINT, typeAt } from '../../geometry/wkb.js';
 import { parseWkb } from '../../geometry/wkb-parser.js';
 import type { Database, Statement } from '../../host/database.js';
-import { isUrl } from '../../storage/paths.js';
+import { lookFor } from '../../storage/files.js';
+import { isUrl, splitQuery } from '../../storage/paths.js';
 import type { Column } from '../../table/column.js';
 import type { Field } from '../../table/schema.js';
 
@@ -22,6 +23,11 @@ const ENVELOPE_BYTES = [0, 32, 48, 48, 64];
 export const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
 export const rtreeOf = (table: string, column: string): string => `rtree_${table}_${column}`;
+
+/** Whether a program has saved edits beside the file, in SQLite's write-ahead log. */
+export async function hasLog(path: string): Promise<boolean> {
+  return Boolean((await lookFor(isUrl(path) ? splitQuery(path).join('-wal') : `${host.realPath(path)}-wal`))?.size);
+}
 
 export function openDatabase(path: string, label: string, mode: 'read' | 'new'): Promise<Database> {
   if (isUrl(path)) throw new GeoshardError('usage', `${label} is a GeoPackage, which needs a --temp-dir on a disk.`);

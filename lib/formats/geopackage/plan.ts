@@ -1,10 +1,9 @@
-import { host } from '#host';
 import { GeoshardError, quoted } from '../../base/errors.js';
 import type { Box } from '../../geometry/box.js';
 import { type Crs, LON_LAT, parseCrs } from '../../geometry/crs.js';
 import { type Database, STORED } from '../../host/database.js';
-import { lookFor, readChunks } from '../../storage/files.js';
-import { isUrl, splitQuery } from '../../storage/paths.js';
+import { readChunks } from '../../storage/files.js';
+import { isUrl } from '../../storage/paths.js';
 import { BINARY, BOOLEAN, DOUBLE, type Field, INTEGER, type Kind, namesOf, TEXT } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
 import { noGeometryIn, withTypes } from '../column-options.js';
@@ -14,7 +13,7 @@ import { chosenLayer, commonCrs, commonFields, severalLayers } from '../layers.j
 import { kindOfTimes } from '../stored-text.js';
 import { unzipped } from '../zip.js';
 import type { Tree } from './btree.js';
-import { identifier, openDatabase, rtreeOf } from './layout.js';
+import { hasLog, identifier, openDatabase, rtreeOf } from './layout.js';
 import { extentOfRtree } from './rtree.js';
 
 /** What a statement needs to know of a layer. Every name is already quoted. */
@@ -120,6 +119,8 @@ function splitsOf(db: Database, file: InputFile, relation: Relation, mbr: Box | 
     (end) => db.all<{ key: number | bigint | null }>(`SELECT ${end}(${key}) AS key FROM ${table}`)[0].key,
   );
   if (least === null || most === null) return [];
+  // Only SQLite reads keys that are negative, or too large for a number.
+  if (least < 0 || most > Number.MAX_SAFE_INTEGER) whole.relation = { ...relation, tree: undefined };
   const span = BigInt(most) - BigInt(least) + 1n;
   const bytes = Math.min(file.size, Number(span) * meanRowBytes(db, relation));
   const count = Math.min(Number(span), Math.ceil(bytes / size));
@@ -132,6 +133,14 @@ function splitsOf(db: Database, file: InputFile, relation: Relation, mbr: Box | 
   }));
 }
 
+function treeOf(db: Database, { pageBytes }: Package, name: string, width: number, keyAt: number): Tree | undefined {
+  const [table] = db.all<{ rootpage: number }>(
+    "SELECT rootpage FROM sqlite_schema WHERE type = 'table' AND name = ?",
+    name,
+  );
+  return pageBytes && table?.rootpage > 1 ? { root: table.rootpage, pageBytes, width, keyAt } : undefined;
+}
+
 function openLayer(db: Database, file: Package, name: string, context: PlanContext): Layer {
   const table = identifier(name);
   const about = <Row>(list: string): Row[] =>
@@ -142,7 +151,7 @@ function openLayer(db: Database, file: Package, name: string, context: PlanConte
     'SELECT * FROM pragma_table_xinfo(?)',
     name,
   );
-  const geometry = shapes && all.find((column) => column.name.toLowerCase() === `${shapes?.column_name}`.toLowerCase());
+  const geometry = shapes && all.find((column) => column.name.toLowerCase() === `${shapes.column_name}`.toLowerCase());
   if (all.length === 0 || (shapes && !geometry)) {
     throw new GeoshardError(
       'input',
@@ -158,13 +167,6 @@ function openLayer(db: Database, file: Package, name: string, context: PlanConte
   const keys = all.filter(({ pk }) => pk > 0);
   const key = keys.length === 1 && /^INTEGER$/i.test(keys[0].type) ? identifier(keys[0].name) : undefined;
   const rtree = geometry && key && has(db, rtreeOf(name, geometry.name)) ? rtreeOf(name, geometry.name) : undefined;
-  const [{ root = 0 } = {}] = key
-    ? db.all<{ root: number }>(
-        `SELECT rootpage AS root FROM sqlite_schema WHERE name = ? AND type = 'table' AND (SELECT min(${key}) FROM ${table}) >= 0 AND (SELECT max(${key}) FROM ${table}) < ${2 ** 53}`,
-        name,
-      )
-    : [];
-  const { pageBytes } = file;
   const relation: Relation = {
     table,
     columns: all.map((column) => identifier(column.name)),
@@ -172,9 +174,7 @@ function openLayer(db: Database, file: Package, name: string, context: PlanConte
     key,
     rtree: rtree && identifier(rtree),
     tree:
-      root && pageBytes && !all.some(({ hidden }) => hidden)
-        ? { root, pageBytes, width: all.length, keyAt: all.indexOf(keys[0]) }
-        : undefined,
+      key && !all.some(({ hidden }) => hidden) ? treeOf(db, file, name, all.length, all.indexOf(keys[0])) : undefined,
   };
   return {
     name,
@@ -215,8 +215,7 @@ async function onDisk(file: InputFile, context: PlanContext): Promise<Package> {
   if (head.toString('latin1', 0, 15) !== 'SQLite format 3') {
     throw new GeoshardError('input', `${label} does not start as a GeoPackage does.`);
   }
-  const log = isUrl(path) ? splitQuery(path).join('-wal') : `${host.realPath(path)}-wal`;
-  const logged = head[18] === 2 && (await lookFor(log))?.size;
+  const logged = (head[18] === 2 || !isUrl(path)) && (await hasLog(path));
   if (logged && isUrl(path))
     throw new GeoshardError('unsupported', `${label} has edits in ${label}-wal. Copy both files to a disk.`);
   // The header has the size of a page, where 1 stands for 65,536, and how many of its bytes are set aside.

@@ -7,7 +7,7 @@ import { HAS_M, HAS_Z, TYPE_NAMES } from '../../geometry/wkb.js';
 import type { Database, Statement } from '../../host/database.js';
 import type { Group } from '../../spill/groups.js';
 import { readChunks } from '../../storage/files.js';
-import { nameOf } from '../../storage/paths.js';
+import { nameOf, shown } from '../../storage/paths.js';
 import { scratchFile } from '../../storage/scratch.js';
 import { type Column, NULL } from '../../table/column.js';
 import { columnsOf, pack, unpack } from '../../table/records.js';
@@ -18,7 +18,7 @@ import { batchesOf, cutAlongCurve, discard, sorted, spool } from '../curve-sort.
 import type { Opener } from '../open-table.js';
 import type { Encoded, Layout, OutputFormat } from '../output-format.js';
 import { Catalogue } from './catalogue.js';
-import { identifier, inserter, openDatabase, rtreeOf, writeBlob } from './layout.js';
+import { hasLog, identifier, inserter, openDatabase, rtreeOf, writeBlob } from './layout.js';
 import { KEY_AT, packRtree, triggersOf } from './rtree.js';
 
 /** SQLite's limit, less one for the key. */
@@ -219,6 +219,13 @@ export const gpkg: OutputFormat = {
     const { length } = layout.fields;
     if (length > MOST_COLUMNS) {
       throw new GeoshardError('unsupported', `There are ${length} columns; a GeoPackage's limit is ${MOST_COLUMNS}.`);
+    }
+    // SQLite would apply the old file's log to the new one.
+    if (path !== undefined && (await hasLog(path))) {
+      throw new GeoshardError(
+        'io',
+        `${shown(path)} has a -wal file. Close the program that has it open, or remove both.`,
+      );
     }
     const file = scratchFile(await opener.scratch());
     const db = await openDatabase(file, 'the output', 'new');
