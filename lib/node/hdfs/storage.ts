@@ -182,8 +182,12 @@ export default {
   remove,
 
   async makeFolder(folder) {
-    await ask('PUT', folder, { op: 'MKDIRS' });
-    return undefined;
+    const [base, query] = splitQuery(folder);
+    let topmost: string | undefined;
+    for (let at = base; placeOf(at).file !== '/' && !(await stat(at + query)); at = at.replace(/\/+[^/]*\/*$/, ''))
+      topmost = at;
+    if (topmost) await ask('PUT', folder, { op: 'MKDIRS' });
+    return topmost;
   },
 
   async removeFolder(folder) {
