@@ -5,9 +5,6 @@ import { BadValue, GeoshardError, messageOf } from './errors.js';
 /** A path, relative to the working folder, or a `file:` URL. */
 export type ModuleName = string | URL;
 
-/** A `Code`, as modules.ts loads it. */
-type ForeignCode = { module: string; export: string; foreign: true };
-
 const OWN_CODE = new URL('../..', import.meta.url).href;
 
 export function urlOfModule(name: ModuleName): string {
@@ -39,27 +36,4 @@ export function blame(error: unknown, failure: string): unknown {
   if (ours && error.kind !== 'usage' && !(error instanceof BadValue)) return error;
   const what = error instanceof Error && !ours ? `${error.name}: ${error.message}` : messageOf(error);
   return new GeoshardError('job', [`${failure}: ${what}`, ...framesOf(error)].join('\n'));
-}
-
-/** A plugin is a module whose exports are InputFormats and Partitioners. This is the method that tells each. */
-const METHODS = { format: 'read', partitioner: 'cut' };
-
-/** The exports of one kind, each with the code by which other threads can load it. */
-export async function pluginExports<T>(
-  kind: keyof typeof METHODS,
-  plugins: readonly ModuleName[],
-): Promise<[T, ForeignCode][]> {
-  const found: [T, ForeignCode][] = [];
-  for (const module of plugins.map(urlOfModule)) {
-    const exports = Object.entries(await importForeign(module)) as [string, Record<string, unknown> | undefined][];
-    const having = (method: string): typeof exports =>
-      exports.filter(([, it]) => typeof it?.name === 'string' && typeof it[method] === 'function');
-    if (Object.values(METHODS).flatMap(having).length === 0) {
-      const wanted = 'a format (name, plan and read) nor a partitioner (name and cut)';
-      throw new GeoshardError('job', `The plugin ${host.shownModule(module)} exports neither ${wanted}.`);
-    }
-    for (const [name, value] of having(METHODS[kind]))
-      found.push([value as T, { module, export: name, foreign: true }]);
-  }
-  return found;
 }

@@ -133,7 +133,7 @@ export async function loadFormat(code: Code<unknown>): Promise<BatchFormat> {
 /** The plugins' formats, then ours. */
 async function knownFormats({ plugins = [] }: ReadOptions): Promise<FormatEntry[]> {
   if (plugins.length === 0) return BUILT_IN;
-  const found = await (await import('../base/user-code.js')).pluginExports<InputFormat>('format', plugins);
+  const found = await (await import('../base/plugins.js')).pluginExports<InputFormat>('format', plugins);
   const entries = found.map(([{ name, extensions = [] }, code]) => ({
     name,
     code,

@@ -1,15 +1,25 @@
 // Values that a binary format stores as text: strings, JSON, dates and times. Whoever wrote them may have checked nothing.
 import { ByteWriter, isUtf8, utf8 } from '../base/bytes.js';
+import { quoted } from '../base/errors.js';
 import { cast, type Misfit } from '../table/cast.js';
 import { CODECS } from '../table/codecs.js';
 import { type Column, ColumnBuilder, NULL } from '../table/column.js';
 import { type Field, type Kind, TEXT, timestampKind } from '../table/schema.js';
 import { parseInstant } from '../table/time.js';
+import type { ReadContext } from './input-format.js';
 
 export interface Listener {
   misfit: Misfit;
   /** Hears what is odd about a column. */
   warn(name: string, oddity: string): void;
+}
+
+/** Keeps in `faults` the first thing that is wrong with each row. */
+export function listenerOf(label: string, faults: Map<number, string>, context: Pick<ReadContext, 'warn'>): Listener {
+  return {
+    misfit: (row, reason) => faults.set(row, faults.get(row) ?? reason),
+    warn: (name, oddity) => context.warn(`In ${label}, column ${quoted(name)} ${oddity}.`),
+  };
 }
 
 export function rebuilt({ sizes }: Column, kind: Kind, write: (row: number, out: ByteWriter) => void): Column {

@@ -5,7 +5,7 @@ import { GeoshardError, messageOf, quoted } from '../base/errors.js';
 import { KB, LIMITS } from '../base/limits.js';
 import type { ZipMember } from '../host/host.js';
 import { readChunks, readRange } from '../storage/files.js';
-import { checkSize, damaged, sniff } from './input-files.js';
+import { checkSize, damaged, type SniffedFile, sniff } from './input-files.js';
 import type { InputFile, PlanContext } from './input-format.js';
 import { isZip } from './registry.js';
 
@@ -86,10 +86,11 @@ export function noMember({ label }: InputFile, extension: string, members: ZipMe
 }
 
 /** The file itself, or if it is a zip, each of its members with this extension. */
-export async function* unzipped(file: InputFile, extension: string, context: PlanContext): AsyncGenerator<InputFile> {
-  if (!isZip((await sniff(file)).head)) return yield file;
+export async function* unzipped(file: InputFile, extension: string, context: PlanContext): AsyncGenerator<SniffedFile> {
+  const sniffed = await sniff(file);
+  if (!isZip(sniffed.head)) return yield sniffed;
   const all = await membersOf(file);
   const members = all.filter(({ name }) => name.toLowerCase().endsWith(extension));
   if (members.length === 0) throw noMember(file, extension, all);
-  for (const member of members) yield extract(file, member, context);
+  for (const member of members) yield sniff(await extract(file, member, context));
 }

@@ -1,5 +1,6 @@
 import { GeoshardError, oneOf } from '../base/errors.js';
-import { blame, type ModuleName, pluginExports } from '../base/user-code.js';
+import { pluginExports } from '../base/plugins.js';
+import { blame, type ModuleName } from '../base/user-code.js';
 import { grid } from './grid.js';
 import { hilbert } from './hilbert.js';
 import { kd } from './kd.js';

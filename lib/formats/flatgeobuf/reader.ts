@@ -1,12 +1,10 @@
-// FlatGeobuf in. The file's index, if it has one, picks the features that a window needs.
-import { quoted } from '../../base/errors.js';
 import { holds } from '../../geometry/box.js';
 import type { BoxTest } from '../../geometry/rtree.js';
 import { Batch } from '../../table/batch.js';
 import type { Column } from '../../table/column.js';
 import { type Field, findField, GEOMETRY } from '../../table/schema.js';
 import type { BatchFormat, ReadContext, ReadRequest } from '../input-format.js';
-import type { Listener } from '../stored-text.js';
+import { listenerOf } from '../stored-text.js';
 import { type Attribute, columnOfField, mayMisfit } from './attributes.js';
 import { type Decoded, decodeFeatures, inBatches, readFeatures } from './features.js';
 import { damaged } from './layout.js';
@@ -47,10 +45,7 @@ function numbering(runs: readonly Run[]): (read: number) => number {
 function batchOf(decoded: Decoded, split: FeatureSplit, fields: Field[], context: ReadContext): Batch {
   const { geometries, cells, faults } = decoded;
   const { columns } = split.encoding;
-  const listener: Listener = {
-    misfit: (row, reason) => faults.set(row, faults.get(row) ?? reason),
-    warn: (name, oddity) => context.warn(`In ${split.label}, column ${quoted(name)} ${oddity}.`),
-  };
+  const listener = listenerOf(split.label, faults, context);
   const batch = new Batch(geometries.length, (name) => {
     if (name === GEOMETRY.name) return geometries;
     const field = findField(fields, name);

@@ -11,9 +11,10 @@
 import { type Bytes, concatBytes, viewOf } from '../../base/bytes.js';
 import { MB } from '../../base/limits.js';
 import { newDoubles } from '../../base/memory.js';
+import { truths } from '../../expr/truth.js';
 import { arePlain } from '../../geometry/wkb.js';
 import { readRange, readRanges } from '../../storage/files.js';
-import { BOOLEAN_CELLS, Column, NULL, newCellIndex, nullColumn, numberColumn } from '../../table/column.js';
+import { Column, NULL, newCellIndex, nullColumn, numberColumn } from '../../table/column.js';
 import { type Field, TEXT } from '../../table/schema.js';
 import { headerBytesOf, isStoredAsText } from './layout.js';
 
@@ -187,13 +188,7 @@ function columnOf(
       ? new Float64Array(values.keys)
       : numbersAt(viewOf(bytes), values, width, position, type !== 'double');
   if (!numbers || type !== 'boolean') return numbers && numberColumn(type as 'integer' | 'double', numbers);
-  const starts = Int32Array.from(numbers, (value) => Number(value !== 0));
-  return new Column(
-    field,
-    BOOLEAN_CELLS,
-    starts,
-    Int32Array.from(numbers, (value) => (Number.isNaN(value) ? NULL : 1)),
-  );
+  return truths(numbers.length, (row) => (Number.isNaN(numbers[row]) ? null : numbers[row] !== 0));
 }
 
 /** The keys of a lot's rows, and the columns at these positions. Undefined unless every row is plain. */

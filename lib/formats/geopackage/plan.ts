@@ -7,7 +7,7 @@ import { isUrl } from '../../storage/paths.js';
 import { BINARY, BOOLEAN, DOUBLE, type Field, INTEGER, type Kind, namesOf, TEXT } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
 import { noGeometryIn, withTypes } from '../column-options.js';
-import { sniff } from '../input-files.js';
+import type { SniffedFile } from '../input-files.js';
 import type { InputFile, Plan, PlanContext, Split } from '../input-format.js';
 import { chosenLayer, commonCrs, commonFields, severalLayers } from '../layers.js';
 import { kindOfTimes } from '../stored-text.js';
@@ -210,8 +210,8 @@ function layersOf(db: Database, file: Package, context: PlanContext): Layer[] {
 }
 
 /** SQLite reads only from a disk. A copy would lack the last edits, if those are still in a log beside the file. */
-async function onDisk(file: InputFile, context: PlanContext): Promise<Package> {
-  const { path, label, head } = await sniff(file);
+async function onDisk({ head, ...file }: SniffedFile, context: PlanContext): Promise<Package> {
+  const { path, label } = file;
   if (head.toString('latin1', 0, 15) !== 'SQLite format 3') {
     throw new GeoshardError('input', `${label} does not start as a GeoPackage does.`);
   }

@@ -1,6 +1,6 @@
 // GeoPackage in. Each task reads a range of keys. A window is put to the R-tree once, beforehand.
 import { textOf } from '../../base/bytes.js';
-import { BadValue, quoted } from '../../base/errors.js';
+import { BadValue } from '../../base/errors.js';
 import { MB } from '../../base/limits.js';
 import type { Box } from '../../geometry/box.js';
 import { STORED, type Statement } from '../../host/database.js';
@@ -9,7 +9,7 @@ import { type Column, ColumnBuilder, totalSize } from '../../table/column.js';
 import { type Field, GEOMETRY, TEXT } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
 import type { BatchFormat, PlanContext } from '../input-format.js';
-import { columnOfText, type Listener } from '../stored-text.js';
+import { columnOfText, type Listener, listenerOf } from '../stored-text.js';
 import { lotsOf, readLot } from './btree.js';
 import { isStoredAsText, openDatabase, parseBlob } from './layout.js';
 import { type KeySplit, planPackages, type Settings } from './plan.js';
@@ -161,10 +161,7 @@ const geopackage: BatchFormat<KeySplit, Settings> = {
     const attributes = [...relation.columns.keys()].filter((position) => position !== relation.shapeAt);
     const positions = [...asked.map((field) => attributes[request.fields.indexOf(field)]), relation.shapeAt];
     const faults = new Map<number, string>();
-    const listener: Listener = {
-      misfit: (row, reason) => faults.set(row, faults.get(row) ?? reason),
-      warn: (name, oddity) => context.warn(`In ${label}, column ${quoted(name)} ${oddity}.`),
-    };
+    const listener = listenerOf(label, faults, context);
     for await (const { keys, columns } of readRows(split, fields, positions, listener)) {
       const cells = fields.map((field, i) =>
         isStoredAsText(field) ? columnOfText(columns[i], field, field, listener) : columns[i],

@@ -1,13 +1,10 @@
-// GeoPackage out. Tasks pack the rows as SQLite will store them. The table's definition depends on all of them, so they
-// wait in a temporary file; the database is then built in another, and copied out.
-import { host } from '#host';
 import { ByteWriter } from '../../base/bytes.js';
 import { GeoshardError, quoted } from '../../base/errors.js';
 import { HAS_M, HAS_Z, TYPE_NAMES } from '../../geometry/wkb.js';
 import type { Database, Statement } from '../../host/database.js';
 import type { Group } from '../../spill/groups.js';
 import { readChunks } from '../../storage/files.js';
-import { nameOf, shown } from '../../storage/paths.js';
+import { extensionOf, nameOf, shown } from '../../storage/paths.js';
 import { scratchFile } from '../../storage/scratch.js';
 import { type Column, NULL } from '../../table/column.js';
 import { columnsOf, pack, unpack } from '../../table/records.js';
@@ -195,7 +192,7 @@ async function build(
 function layerOf(path = ''): string {
   const name = nameOf(path);
   return name
-    .slice(0, name.length - host.path.extname(name).length)
+    .slice(0, name.length - extensionOf(name).length)
     .replace(/^(?=gpkg|sqlite_|rtree_|$)/i, 'layer_')
     .replace(/^layer_$/, 'layer');
 }

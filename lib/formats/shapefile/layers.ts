@@ -1,9 +1,7 @@
-// A layer is a .shp and the files of the same name that go with it, side by side or in a zip.
-import { host } from '#host';
 import { isMissing } from '../../base/errors.js';
 import { MB } from '../../base/limits.js';
 import { readRange, seemsMissing, storageOf } from '../../storage/files.js';
-import { nameOf, splitQuery } from '../../storage/paths.js';
+import { extensionOf, nameOf, splitQuery } from '../../storage/paths.js';
 import { checkSize, fileAt } from '../input-files.js';
 import type { InputFile, PlanContext } from '../input-format.js';
 
@@ -29,7 +27,7 @@ export async function readNote(file: InputFile | undefined): Promise<string> {
 /** A URL keeps its query string. */
 function withExtension(path: string, extension: string): string {
   const [base, query] = splitQuery(path);
-  return `${base.slice(0, base.length - host.path.extname(nameOf(path)).length)}.${extension}${query}`;
+  return `${base.slice(0, base.length - extensionOf(nameOf(path)).length)}.${extension}${query}`;
 }
 
 /** Asks for it by name, first in the letter case of the .shp, since a server may not list its folders. */

@@ -21,9 +21,8 @@ export async function unzipLayers(file: InputFile, context: PlanContext): Promis
   if (all.length === 0) throw noMember(file, '.shp', [...members.values()]);
   // A layer goes by its folder too only where another has its name.
   const paths = all.map((member) => (members.get(member) as ZipMember).name.slice(0, -'.shp'.length));
-  const names = paths.map((path) =>
-    paths.filter((it) => nameOf(it) === nameOf(path)).length > 1 ? path : nameOf(path),
-  );
+  const stems = paths.map(nameOf);
+  const names = stems.map((stem, i) => (stems.indexOf(stem) === stems.lastIndexOf(stem) ? stem : paths[i]));
   const chosen = chosenLayer(file.label, names, context.options);
   for (const name of chosen === undefined ? all : [all[names.indexOf(chosen)]]) {
     const layer: Layer = { shp: await extract(file, members.get(name) as ZipMember, context) };

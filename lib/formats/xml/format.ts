@@ -7,7 +7,7 @@ import { LON_LAT } from '../../geometry/crs.js';
 import { fromGeoJson } from '../../geometry/geojson.js';
 import { type ColumnType, type Field, withUniqueNames } from '../../table/schema.js';
 import { withTypes } from '../column-options.js';
-import { type SniffedFile, sniff } from '../input-files.js';
+import type { SniffedFile } from '../input-files.js';
 import type { BatchFormat, PlanContext } from '../input-format.js';
 import { type PageSplit, PageWriter, readPages } from '../pages.js';
 import { unzipped } from '../zip.js';
@@ -123,7 +123,7 @@ export function xmlFormat(
       for (const file of files) {
         for await (const document of unzipped(file, dialect.zipped, context)) {
           const pages = new PageWriter();
-          const encoded = pagesOf(await sniff(document), dialect, pages, seen, context);
+          const encoded = pagesOf(document, dialect, pages, seen, context);
           const spooled = await context.spool(document.label, encoded);
           splits.push(pages.splits(spooled, context.splitBytes));
         }
