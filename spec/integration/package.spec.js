@@ -33,7 +33,7 @@ const PACKAGES = { tarball: packed, git: () => `git+file://${ROOT}` };
 for (const [name, locate] of Object.entries(PACKAGES)) {
   test(`installed from ${name}, the command and the typed library run the main job`, () => {
     const at = sandbox({ 'package.json': '{"type":"module"}', 'main.ts': PROGRAM });
-    run(at(), 'npm', 'install', '--silent', locate());
+    run(at(), 'npm', 'install', '--loglevel=error', locate());
     const geoshard = at('node_modules/.bin/geoshard');
     run(at(), geoshard, 'index', fixture('cities.csv'), 'cities', '--block-rows', '200', '--threads', '2');
     assert.equal(

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer as createHttpServer } from 'node:http';
 import { connect } from 'node:net';
 import { dirname } from 'node:path';
 import { test } from 'node:test';
@@ -165,6 +166,36 @@ test('S3: anonymous reads, a profile, and credentials that are missing or wrong'
   const settings = [`aws_access_key_id=${key}`, `aws_secret_access_key=${secret}`, `endpoint_url=${endpoint}`];
   const config = sandbox({ config: lines('[profile mine]', settings) })('config');
   assert.equal(count('s3://public/cities', { ...bare, AWS_CONFIG_FILE: config, AWS_PROFILE: 'mine' }), '1264\n');
+});
+
+test('S3: credentials come from a program, a container’s agent or a role', async (t) => {
+  await createIndex(CITIES, 's3://private/cities');
+  const { AWS_ACCESS_KEY_ID: AccessKeyId, AWS_SECRET_ACCESS_KEY: SecretAccessKey, ...keyless } = process.env;
+  const issued = { Version: 1, AccessKeyId, SecretAccessKey, Token: '', Expiration: '2999-01-01T00:00:00Z' };
+  const keys = `<AccessKeyId>${AccessKeyId}</AccessKeyId><SecretAccessKey>${SecretAccessKey}</SecretAccessKey>`;
+  const action = 'AssumeRoleWithWebIdentity';
+  const role = `<${action}Response><${action}Result><Credentials>${keys}</Credentials></${action}Result></${action}Response>`;
+  const issuer = createHttpServer(({ method }, response) =>
+    response.end(method === 'GET' ? JSON.stringify(issued) : role),
+  );
+  await once(issuer.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => issuer.close());
+  const base = `http://127.0.0.1:${issuer.address().port}`;
+  const file = sandbox({ issued: JSON.stringify(issued), token: 'made-up' });
+  const config = sandbox({ config: lines('[default]', [`credential_process=cat ${file('issued')}`]) })('config');
+  for (const settings of [
+    { AWS_CONFIG_FILE: config },
+    { AWS_CONTAINER_CREDENTIALS_FULL_URI: base },
+    {
+      AWS_ENDPOINT_URL_STS: base,
+      AWS_WEB_IDENTITY_TOKEN_FILE: file('token'),
+      AWS_ROLE_ARN: 'arn:aws:iam::1:role/mine',
+    },
+  ]) {
+    const env = { ...keyless, ...settings };
+    const { stdout, stderr } = await at.start('query', 's3://private/cities', '--count', { env }).ended;
+    assert.equal(stdout + stderr, '1264\n', Object.keys(settings)[0]);
+  }
 });
 
 test('S3 and HTTPS work through a proxy’s tunnel, with signatures and parts intact', async (t) => {
