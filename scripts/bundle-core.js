@@ -1,4 +1,4 @@
-// Joins the compiled modules that every run needs into one file, dist/lib/core.js.
+// Joins the compiled modules that runs commonly need into a few files, dist/lib/core*.js.
 //
 // Node takes about half a millisecond to find and read a module, and does it again on each thread, so a hundred of them
 // would be most of a small query. Each leaves a file in its place that passes on its exports, since code travels to
@@ -9,15 +9,27 @@ import { fileURLToPath } from 'node:url';
 import { rollup } from 'rollup';
 // It needs the modules as the compiler left them.
 import './bundle-web.js';
+import { writeLicences } from './licences.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 const compiled = (name) => join(dist, `${name}.js`);
 const nameOf = (file, folder) => relative(folder, file).replaceAll(sep, '/');
 
-const CORE = ['lib/operations/query', 'lib/formats/dataset', 'lib/formats/text/writer'];
-/** The core imports it as `#host`, so it cannot import the core. */
-const HOST = 'lib/host/node/index';
+/** Each file has these modules and all that they import, except what a file before it has. */
+const FILES = {
+  'core-host': ['host/node/index'],
+  core: ['operations/query', 'formats/dataset', 'formats/text/writer', 'engine/threads'],
+  'core-text': ['formats/input-files', 'formats/other-kinds', 'formats/text/delimited'],
+  'core-where': ['expr/where/bind', 'expr/comparisons', 'expr/places', 'expr/conversions'],
+  'core-exec': ['exec/sort', 'exec/group', 'exec/join/join'],
+  'core-parquet': ['formats/parquet/reader', 'formats/parquet/writer', 'dataset/block-writer'],
+  'core-index': ['operations/index/create-index'],
+  'core-functions': ['expr/library/index'],
+  'core-sql': ['sql/statement', 'sql/find-table'],
+};
+/** Packages of many small modules. What we use of them is joined too. */
+const JOINED = /^(hyparquet(-\w+)?|hysnappy|fzstd|delaunator|robust-predicates)(\/|$)/;
 
 const modules = ['lib', 'cli'].flatMap((folder) =>
   readdirSync(join(root, folder), { recursive: true })
@@ -25,38 +37,44 @@ const modules = ['lib', 'cli'].flatMap((folder) =>
     .map((file) => nameOf(join(root, folder, file), root).slice(0, -'.ts'.length)),
 );
 
-const core = new Set();
+const homes = new Map();
 const bundle = await rollup({
   input: Object.fromEntries(modules.map((name) => [name, compiled(name)])),
-  external: (id, importer) => importer !== undefined && /^[\w@#][^\\]*$/.test(id),
-  treeshake: false,
-  // A module of types alone is empty. Any other warning stops the build.
-  onwarn(warning) {
-    if (warning.code !== 'EMPTY_BUNDLE') throw new Error(warning.message);
+  external: (id, importer) => importer !== undefined && /^[\w@#][^\\]*$/.test(id) && !JOINED.test(id),
+  treeshake: { moduleSideEffects: (id) => id.startsWith(dist) },
+  // A module of types alone is empty. Any other warning about our own code stops the build.
+  onwarn({ code, message, ids }) {
+    if (code !== 'EMPTY_BUNDLE' && !ids?.every((id) => !id.startsWith(dist))) throw new Error(message);
   },
   plugins: {
     name: 'core',
+    resolveId: (id) => (JOINED.test(id) ? fileURLToPath(import.meta.resolve(id)) : null),
     buildEnd() {
-      const withImports = (names) => {
-        const files = new Set(names.map(compiled));
-        for (const file of files) for (const id of this.getModuleInfo(file).importedIds) files.add(id);
-        return files;
-      };
-      const host = withImports([HOST]);
-      for (const file of withImports(CORE)) if (file.startsWith(dist) && !host.has(file)) core.add(file);
+      for (const [home, names] of Object.entries(FILES)) {
+        const files = new Set(names.map((name) => compiled(`lib/${name}`)));
+        for (const file of files) {
+          const { importedIds, isExternal } = this.getModuleInfo(file);
+          if (!isExternal && !homes.has(file)) homes.set(file, home);
+          for (const id of importedIds) files.add(id);
+        }
+      }
     },
     // A module keeps its own URL.
     resolveImportMeta: (property, { moduleId }) =>
-      property === 'url' && core.has(moduleId)
-        ? `import.meta.url.replace(/core\\.js$/, '${nameOf(moduleId, join(dist, 'lib'))}')`
+      property === 'url' && homes.has(moduleId)
+        ? `import.meta.url.replace(/[^/]*$/, '${nameOf(moduleId, join(dist, 'lib'))}')`
         : null,
   },
 });
-await bundle.write({
+const { output } = await bundle.write({
   dir: dist,
-  manualChunks: (file) => (core.has(file) ? 'core' : null),
+  manualChunks: (file) => homes.get(file),
   onlyExplicitManualChunks: true,
   chunkFileNames: 'lib/[name].js',
   hoistTransitiveImports: false,
   minifyInternalExports: false,
 });
+writeLicences(
+  join(dist, 'lib/LICENSES'),
+  output.flatMap(({ moduleIds }) => moduleIds),
+);

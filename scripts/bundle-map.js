@@ -1,7 +1,8 @@
 // Builds the map's page into dist/lib/server/page, with MapLibre and the world's outline inside, so that it needs no network.
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { writeLicences } from './licences.js';
 
 const at = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const [from, to] = ['lib/server/page/', 'dist/lib/server/page/'].map(at);
@@ -19,8 +20,7 @@ await build({
 });
 copyFileSync(at('node_modules/maplibre-gl/dist/maplibre-gl-worker.mjs'), `${to}worker.js`);
 for (const name of ['index.html', 'icon.svg']) copyFileSync(from + name, to + name);
-const licences = ['maplibre-gl/LICENSE.txt', 'topojson-client/LICENSE', 'world-atlas/LICENSE'];
-writeFileSync(
+writeLicences(
   `${to}LICENSES`,
-  licences.map((file) => `${file}\n\n${readFileSync(at(`node_modules/${file}`))}`).join('\n\n'),
+  ['maplibre-gl', 'topojson-client', 'world-atlas'].map((name) => at(`node_modules/${name}`)),
 );
