@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { GeoshardError, messageOf, quoted } from '../lib/base/errors.js';
+import { tuning } from '../lib/base/instantiated.js';
 import { packageVersion } from '../lib/base/modules.js';
 import { Arguments, type Command, helpOf, usageError } from './command.js';
 import { Terminal } from './terminal.js';
@@ -80,6 +81,11 @@ function report(error: unknown, name: string, terminal: Terminal): number {
   terminal.say(`geoshard: ${error.message}${hint}`);
   return error.kind === 'usage' ? 2 : 1;
 }
+
+// V8 optimises a large function after a few calls, and those of SQLite or the SQL parser take it longer than a small query
+// runs. A module keeps the budget of work that was set when it loaded, so our kernels keep V8's own, which is the second.
+tuning.onLoading = (loading) =>
+  process.getBuiltinModule('node:v8').setFlagsFromString(`--wasm-tiering-budget=${loading ? 1e9 : 1_800_000}`);
 
 const interruption = new AbortController();
 // The first signal lets the run clean up after itself; a second finds no handler, and ends the process.

@@ -1,7 +1,5 @@
-import { setFlagsFromString } from 'node:v8';
 import { quoted } from '../../lib/base/errors.js';
 import { sql } from '../../lib/operations/sql.js';
-import { parse, Text } from '../../lib/sql/parse.js';
 import { readMetadata } from '../../lib/storage/files.js';
 import { type Command, usageError } from '../command.js';
 import { RESULT_GROUPS, resultOptions } from '../flags.js';
@@ -16,18 +14,6 @@ function tablesOf(pairs: string[]): Record<string, string[]> {
     tables[name] = [source];
   }
   return tables;
-}
-
-/**
- * One parse is enough for V8 to start optimising PostgreSQL's parser, which takes a core for longer than a small query
- * does. Its WebAssembly is spared that by being compiled now, as it goes through the query. Faults are told later.
- */
-async function compileParser(query: string): Promise<void> {
-  const tiering = (prefix: string): void =>
-    setFlagsFromString(`--${prefix}wasm-dynamic-tiering --${prefix}wasm-tier-up`);
-  tiering('no-');
-  await parse(new Text(query)).catch(() => undefined);
-  tiering('');
 }
 
 export default {
@@ -50,7 +36,6 @@ export default {
     const [[written], file] = [args.positionals, args.text('file')];
     if ((written === undefined) === (file === undefined)) throw usageError('It takes either a query or -f FILE.');
     const query = file === undefined ? written : new TextDecoder().decode(await readMetadata(file));
-    await compileParser(query);
     const options = {
       ...resultOptions(args, terminal),
       tables: tablesOf(args.all('table')),

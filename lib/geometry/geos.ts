@@ -2,6 +2,7 @@
 import initGeos from 'geos-wasm';
 import { ByteWriter, viewOf } from '../base/bytes.js';
 import { BadValue } from '../base/errors.js';
+import { instantiated } from '../base/instantiated.js';
 import type { Operand } from './operand.js';
 import type { RTree } from './rtree.js';
 import type { Shape } from './shape.js';
@@ -230,6 +231,6 @@ export class Geos {
 let loading: Promise<Geos> | undefined;
 
 export async function loadGeos(): Promise<Geos> {
-  loading ??= initGeos().then((library) => new Geos(library));
+  loading ??= instantiated(initGeos).then((library) => new Geos(library));
   return loading;
 }

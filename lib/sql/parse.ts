@@ -1,7 +1,8 @@
 // Text to a syntax tree, by PostgreSQL's own parser.
-import { hasSqlDetails, loadModule, type Node, parseSync } from 'libpg-query';
+import type { Node } from 'libpg-query';
 import { utf8 } from '../base/bytes.js';
 import { GeoshardError } from '../base/errors.js';
+import { instantiated } from '../base/instantiated.js';
 import { formatBytes, LIMITS } from '../base/limits.js';
 import { PlacedError } from './errors.js';
 
@@ -56,6 +57,15 @@ function inspect(tree: Record<string, unknown>, text: Text, depth: number, from:
   }
 }
 
+async function loadParser(): Promise<typeof import('libpg-query')> {
+  // It starts to load as soon as it is imported.
+  const parser = await import('libpg-query');
+  await parser.loadModule();
+  return parser;
+}
+
+let loading: ReturnType<typeof loadParser> | undefined;
+
 export async function parse(text: Text): Promise<Node> {
   const { written, lead } = text;
   if (utf8(written).length > LIMITS.queryBytes)
@@ -64,7 +74,8 @@ export async function parse(text: Text): Promise<Node> {
       `The query is longer than ${formatBytes(LIMITS.queryBytes)}, which is the limit.`,
     );
   if (written.includes('\0')) throw new PlacedError('The query has a NUL character.', written, written.split('\0')[0]);
-  await loadModule();
+  loading ??= instantiated(loadParser);
+  const { hasSqlDetails, parseSync } = await loading;
   let statements: ReturnType<typeof parseSync>['stmts'];
   try {
     statements = parseSync(`${lead + written}\n;`).stmts;

@@ -8,6 +8,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { MessagePort } from 'node:worker_threads';
 import zlib from 'node:zlib';
 import { messageOf } from '../../base/errors.js';
+import { instantiated } from '../../base/instantiated.js';
 import type { Codecs, Files, Host, Memory, Modules, Network, Runtime, Threads } from '../host.js';
 import { availableCores } from './cores.js';
 import { holdTemporary, localStorage, realPath } from './local.js';
@@ -75,7 +76,7 @@ const codecs: Codecs = {
   },
   gunzip: (bytes, maxOutputLength) => zlib.gunzipSync(bytes, { maxOutputLength }),
   unbrotli: (bytes, maxOutputLength) => zlib.brotliDecompressSync(bytes, { maxOutputLength }),
-  zstd: async () => (await import('@hpcc-js/wasm-zstd')).Zstd.load(),
+  zstd: () => instantiated(async () => (await import('@hpcc-js/wasm-zstd')).Zstd.load()),
   decompress: (chunks, format) =>
     pipeline(Readable.from(chunks, { highWaterMark: 1 }), DECOMPRESSORS[format]({ chunkSize: 1 << 20 }), () => {}),
   async *zipMembers(size, read) {
