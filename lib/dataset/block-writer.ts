@@ -9,7 +9,8 @@ import { type Field, GEOMETRY, hasField } from '../table/schema.js';
 import { codecOf, type PageForm } from './compression.js';
 import { checksumOf, encodeIndexSection } from './index-section.js';
 import { type BlockEntry, FORMAT_VERSION, type RowRange, storedFields } from './manifest.js';
-import { type PageListener, ParquetWriter } from './parquet-writer.js';
+import { ParquetWriter } from './parquet-writer.js';
+import { BLOCK_PAGING, type PageListener } from './row-group.js';
 import { type ColumnStatistics, summarise } from './statistics.js';
 
 const LEAF_ROWS = 32;
@@ -82,11 +83,14 @@ export async function writeBlock(
 ): Promise<Omit<StagedBlock, 'cell' | 'replica'>> {
   // Only temporary blocks have other geometries. Their CRS is left unknown, since spelling it would load PROJ.
   const fields = storedFields(schema.map((field) => (field.type === 'geometry' ? { ...field, crs: {} } : field)));
-  const parquet = new ParquetWriter(fields, crs, pages, await codecOf(pages));
+  const parquet = new ParquetWriter(fields, crs, { ...BLOCK_PAGING, form: pages, codec: await codecOf(pages) });
   let index: BlockEntry['index'] = [0, 0, 0];
   const leaves = new Leaves();
   function* parts(): Generator<Uint8Array> {
-    for (const batch of batches) yield* parquet.add(batch, leaves.add);
+    for (const batch of batches) {
+      yield* parquet.roomFor(batch.length);
+      parquet.group.add(batch, leaves.add);
+    }
     yield* parquet.closeGroup();
     const section = leaves.section(parquet.spans);
     index = [parquet.offset, section.length, checksumOf(section)];

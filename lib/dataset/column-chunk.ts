@@ -18,8 +18,7 @@ export class ColumnChunk {
   readonly out = spareWriters.pop() ?? new ByteWriter(4096);
   /** For each page of this row group: where its body starts in `out`, its size and its checksum. */
   spans: number[] = [];
-  private rows = 0;
-  private plainBytes = 0;
+  plainBytes = 0;
   private untried = 0;
 
   constructor(
@@ -44,27 +43,28 @@ export class ColumnChunk {
     this.plainBytes += this.out.length - before + plain.size;
     this.spans.push(this.out.length, body.length, checksum);
     this.out.append(body);
-    this.rows += rows;
     space.run.release(start);
     return plain.size;
   }
 
-  /** Describes the chunk as lying at `offset`, and empties it for the next row group. */
-  close(offset: number, statistics: Statistics): ColumnMetaData {
-    const described: ColumnMetaData = {
+  /** Describes the chunk as lying at `offset`. */
+  describe(offset: number, rows: number, statistics: Statistics): ColumnMetaData {
+    return {
       type: this.type,
       encodings: [this.encoding, 'RLE'],
       path_in_schema: this.path,
       codec: this.codec.name,
-      num_values: BigInt(this.rows),
+      num_values: BigInt(rows),
       total_uncompressed_size: BigInt(this.plainBytes),
       total_compressed_size: BigInt(this.out.length),
       data_page_offset: BigInt(offset),
       statistics,
     };
+  }
+
+  clear(): void {
     this.spans = [];
-    this.rows = this.plainBytes = this.out.length = 0;
-    return described;
+    this.plainBytes = this.out.length = 0;
   }
 
   /** Passes the memory of a file's closed chunks on, so that each column of the next file gets its like. */

@@ -52,13 +52,11 @@ export function readPage(
   some?: Int32Array,
 ): Column {
   const count = some?.length ?? rows;
-  const column = scratch((space) => {
+  return scratch((space) => {
     const [wanted, { start, size }] = [some ? space.put(some) : 0, codec.expand(space, body)];
     const code = ENCODINGS[encoding];
     const cells = space.run.readPage(start, size, rows, required, wanted, count, code, width, LIMITS.pageBytes);
+    if (kind.type === 'geometry' && !areWalkable(space, cells, count)) throw new BadValue('a geometry is malformed');
     return columnFrom(kind, space.cells(cells, count));
   });
-  if (kind.type === 'geometry' && !areWalkable(column.view, column.starts, column.sizes))
-    throw new BadValue('a geometry is malformed');
-  return column;
 }

@@ -19,6 +19,7 @@ export interface Piece {
   rows: number;
   bytes?: Uint8Array;
   batch?: Batch;
+  notes?: unknown[];
   /** What the output format could not keep of them. */
   warnings?: string[];
 }
@@ -33,6 +34,7 @@ export async function* deliver(batches: AsyncIterable<Batch>, sink: Sink, inline
   const format = form === 'count' || form === 'batches' ? undefined : await loadOutput(form);
   let out: ByteWriter | undefined;
   let rows = 0;
+  const notes: unknown[] = [];
   const warnings = new Set<string>();
   for await (const output of batches) {
     if (output.length === 0) continue;
@@ -44,13 +46,13 @@ export async function* deliver(batches: AsyncIterable<Batch>, sink: Sink, inline
     rows += batch.length;
     if (form === 'count') continue;
     out ??= new ByteWriter(16 * KB);
-    if (format) format.encode(batch, sink, out, warnings);
+    if (format) notes.push(format.encode(batch, sink, out, warnings));
     else pack(batch, fields, out);
     if (out.length < PIECE_BYTES) continue;
-    yield { rows, bytes: out.drain(), warnings: [...warnings] };
+    yield { rows, bytes: out.drain(), notes: notes.splice(0), warnings: [...warnings] };
     rows = 0;
   }
-  if (rows > 0) yield { rows, bytes: out?.drain(), warnings: [...warnings] };
+  if (rows > 0) yield { rows, bytes: out?.drain(), notes: notes.splice(0), warnings: [...warnings] };
 }
 
 /** The rows of a piece that was delivered as `batches`. */

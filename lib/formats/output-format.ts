@@ -24,14 +24,24 @@ export interface Encoded {
   bytes: Uint8Array;
 }
 
+export interface Noted<Note> extends Encoded {
+  /** What `encode` returned for each batch of the rows. */
+  notes: Note[];
+}
+
 /** Tasks encode rows in parallel; the driver puts their pieces together. */
-export interface OutputFormat {
+export interface OutputFormat<Note = unknown> {
   /** It needs the columns' types, which costs a text source a first pass. */
   typed: boolean;
   /** Adds a warning for whatever the format cannot keep. */
-  encode(batch: Batch, layout: Layout, out: ByteWriter, warnings: Set<string>): void;
+  encode(batch: Batch, layout: Layout, out: ByteWriter, warnings: Set<string>): Note;
   /** The file's bytes. A chunk need be valid only until the next is asked for. */
-  assemble(pieces: AsyncIterable<Encoded>, layout: Layout, opener: Opener, path?: string): AsyncIterable<Uint8Array>;
+  assemble(
+    pieces: AsyncIterable<Noted<Note>>,
+    layout: Layout,
+    opener: Opener,
+    path?: string,
+  ): AsyncIterable<Uint8Array>;
 }
 
 const OUTPUTS = {

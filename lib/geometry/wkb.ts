@@ -10,6 +10,7 @@ import type { ByteWriter } from '../base/bytes.js';
 import { BadValue } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { newDoubles } from '../base/memory.js';
+import type { Address, Workspace } from '../kernels/workspace.js';
 
 export const POINT = 1;
 export const LINE = 2;
@@ -129,64 +130,14 @@ export function eachPath(view: DataView, start: number, visit: PathVisitor): num
   return at;
 }
 
-/** Whether the vertices of a point, a line or a ring are enough, finite and, for a ring, closed. */
-function isSound(view: DataView, start: number, end: number, stride: number, type: number): boolean {
-  let sum = 0;
-  for (let at = start; at < end; at += stride) sum += view.getFloat64(at, true) + view.getFloat64(at + 8, true);
-  if (!Number.isFinite(sum) || end - start < stride * (type === POLYGON ? 4 : type)) return false;
-  const last = end - stride;
-  return (
-    type !== POLYGON ||
-    (view.getFloat64(start, true) === view.getFloat64(last, true) &&
-      view.getFloat64(start + 8, true) === view.getFloat64(last + 8, true))
-  );
-}
-
-/** Where a geometry ends, if it is in our form and ends by `end`; otherwise NaN. Only if `strict` are its vertices read. */
-function endOf(view: DataView, start: number, end: number, depth: number, strict = false): number {
-  if (!(start + 9 <= end) || depth > LIMITS.nesting + 1 || view.getUint8(start) !== 1) return Number.NaN;
-  const type = typeAt(view, start);
-  const dims = dimsAt(view, start);
-  if (type < POINT || type > COLLECTION || dims > 3) return Number.NaN;
-  const stride = ordinatesOf(dims) * 8;
-  if (type === POINT) {
-    const after = start + 5 + stride;
-    return !strict || (after <= end && isSound(view, start + 5, after, stride, type)) ? after : Number.NaN;
-  }
-  let parts = type === LINE ? 1 : view.getUint32(start + 5, true);
-  let at = start + (type === LINE ? 5 : 9);
-  for (; parts > 0 && at + 4 <= end; parts--) {
-    if (type <= POLYGON) {
-      const first = at + 4;
-      at = first + view.getUint32(at, true) * stride;
-      if (strict && !(at <= end && isSound(view, first, at, stride, type))) return Number.NaN;
-    } else {
-      const alike =
-        at + 5 <= end && dimsAt(view, at) === dims && (type === COLLECTION || typeAt(view, at) === type - 3);
-      at = alike ? endOf(view, at, end, depth + 1, strict) : Number.NaN;
-    }
-  }
-  return parts === 0 ? at : Number.NaN;
-}
-
 /** Whether other people's geometries are all null or sound and in our own form, and so need no parsing. */
-export function arePlain(view: DataView, starts: Int32Array, sizes: Int32Array): boolean {
-  for (let row = 0; row < starts.length; row++) {
-    const end = starts[row] + sizes[row];
-    if (sizes[row] >= 0 && endOf(view, starts[row], end, 1, true) !== end) return false;
-  }
-  return true;
+export function arePlain({ run }: Workspace, cells: Address, rows: number): boolean {
+  return run.areWellFormed(cells, rows, LIMITS.nesting, true);
 }
 
 /** Whether stored geometries can be walked safely. It reads no coordinate, so it costs little. */
-export function areWalkable(view: DataView, starts: Int32Array, sizes: Int32Array): boolean {
-  for (let row = 0; row < starts.length; row++) {
-    const start = starts[row];
-    const size = sizes[row];
-    if (size < 0 || (size === 21 && view.getInt32(start, true) === 0x101 && view.getUint8(start + 4) === 0)) continue;
-    if (endOf(view, start, start + size, 0) !== start + size) return false;
-  }
-  return true;
+export function areWalkable({ run }: Workspace, cells: Address, rows: number): boolean {
+  return run.areWellFormed(cells, rows, LIMITS.nesting + 1, false);
 }
 
 /** The MBR of one geometry; NaNs if it is empty. A column's `boxes` has those of many. */

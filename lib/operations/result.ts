@@ -5,7 +5,7 @@ import { type RunOptions, type Stats, warnerOf } from '../engine/options.js';
 import { Run } from '../engine/run.js';
 import { batchOf, type Piece, type Sink } from '../engine/sink.js';
 import { execute } from '../exec/execute.js';
-import { type Encoded, loadOutput, type OutputName, outputNameOf } from '../formats/output-format.js';
+import { loadOutput, type Noted, type OutputName, outputNameOf } from '../formats/output-format.js';
 import type { Writable } from '../host/host.js';
 import { fieldsOf, select } from '../plan/plan.js';
 import { storageOf } from '../storage/files.js';
@@ -122,11 +122,11 @@ export class Result implements AsyncIterable<Feature> {
         { form: name, typed: format.typed, escapeFormulas: options.escapeFormulas },
         path,
       );
-      async function* counted(): AsyncGenerator<Encoded> {
+      async function* counted(): AsyncGenerator<Noted<unknown>> {
         for await (const piece of pieces) {
           run.stats.rowsOut += piece.rows;
           for (const warning of piece.warnings ?? []) run.warn(warning);
-          yield piece as Encoded;
+          yield piece as Noted<unknown>;
         }
       }
       await take(breathing(format.assemble(await started(counted()), sink, run, path), run.signal));

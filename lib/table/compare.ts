@@ -84,7 +84,7 @@ export class Extremes {
     if (!this.max || compare(column, row, this.max, 0) > 0) this.max = column.take(Int32Array.of(row));
   }
 
-  merge(other: Extremes): void {
+  merge(other: Pick<Extremes, 'min' | 'max' | 'nulls' | 'unordered'>): void {
     if (other.min) this.offer(other.min, 0);
     if (other.max) this.offer(other.max, 0);
     this.nulls += other.nulls;

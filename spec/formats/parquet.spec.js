@@ -172,3 +172,37 @@ test('a large row group is read in parts, which give the same rows, numbers and 
   assert.deepEqual([await count('never IS NULL'), await count('id >= 59000')], [60_000, 1000]);
   await assert.rejects(query(theirs, { splitSize: 1000 }).count(), /row 91001\b/);
 });
+
+test('pages from tasks and stray rows make one file in order, whose statistics are those of its row groups', async () => {
+  const select = `SELECT i, CASE WHEN i % 5 > 0 THEN 'n' || (i * 7919 % 100003) END AS t, i % 3 = 0 AS b,
+    CASE WHEN i = 777 THEN 'NaN'::DOUBLE ELSE sin(i) END AS d, 'POINT (' || i % 1000 || ' ' || i // 1000 || ')' AS wkt,
+    i // 9000 % 3 > 0 OR i % 50 = 27 AS kept FROM range(210000) t(i)`;
+  const source = await written('uneven.parquet', select, ', ROW_GROUP_SIZE 30000');
+  const all = (path, where) =>
+    duckdb(`SELECT md5(string_agg(concat_ws('|', i, t, b, d), ',' ORDER BY file_row_number)) FROM '${path}' ${where}`);
+  for (const threads of [1, 2]) {
+    const path = at(`even-${threads}.parquet`);
+    await query(source, { where: 'kept', threads }).writeTo(path);
+    assert.deepEqual(await all(path, ''), await all(source, 'WHERE kept'));
+    const chunks = await duckdb(`SELECT * FROM parquet_metadata('${path}') ORDER BY row_group_id`);
+    const cells = { i: 'i', t: 't', d: 'd', 'bbox, xmin': 'bbox.xmin', 'bbox, ymax': 'bbox.ymax' };
+    let first = 0;
+    for (const group of [0, 1, 2]) {
+      const own = chunks.filter(({ row_group_id }) => +row_group_id === group);
+      const rows = `(FROM '${path}' LIMIT ${own[0].row_group_num_rows} OFFSET ${first})`;
+      for (const [name, cell] of Object.entries(cells)) {
+        const [{ min, max, nulls }] = await duckdb(
+          `SELECT min(${cell})::TEXT min, max(${cell})::TEXT max, count(*) - count(${cell}) AS nulls FROM ${rows}`,
+        );
+        const found = own.find(({ path_in_schema }) => path_in_schema === name);
+        const bounds = max === 'nan' ? [null, null] : [min === '0.0' ? '-0.0' : min, max];
+        assert.deepEqual([found.stats_min_value, found.stats_max_value, found.stats_null_count], [...bounds, nulls]);
+      }
+      first += +own[0].row_group_num_rows;
+    }
+    assert.equal(first, await query(source, { where: 'kept' }).count());
+    const [{ geo }] = await duckdb(`SELECT decode(value) geo FROM parquet_kv_metadata('${path}') WHERE key = 'geo'`);
+    assert.deepEqual(JSON.parse(geo).columns.geometry.bbox, [0, 0, 999, 209]);
+  }
+  assert.ok(readFileSync(at('even-1.parquet')).equals(readFileSync(at('even-2.parquet'))));
+});

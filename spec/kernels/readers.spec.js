@@ -4,11 +4,13 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import snappy from 'snappy';
-import { ByteWriter } from '../../dist/lib/base/bytes.js';
+import { ByteWriter, viewOf } from '../../dist/lib/base/bytes.js';
 import { BadValue } from '../../dist/lib/base/errors.js';
 import { SNAPPY } from '../../dist/lib/dataset/compression.js';
 import { ENCODINGS, readPage, valuesOf } from '../../dist/lib/dataset/page.js';
 import { Records, tokenize } from '../../dist/lib/formats/text/tokenizer.js';
+import { arePlain, areWalkable } from '../../dist/lib/geometry/wkb.js';
+import { parseWkb } from '../../dist/lib/geometry/wkb-parser.js';
 import { parseWkt, parseWkts } from '../../dist/lib/geometry/wkt-parser.js';
 import { scratch, UNREAD } from '../../dist/lib/kernels/workspace.js';
 import { columnOfValues } from '../../dist/lib/table/values.js';
@@ -190,4 +192,55 @@ test('the cells of damaged CSV lie within their own records, which cover the tex
     };
     assert.ok(outcomeOf(() => tokenize(text, true, syntax, cut)).value);
   }
+});
+
+test('WKB that passes for plain is what the parser makes of it, and can be walked', () => {
+  const shapes = [
+    'POINT Z (1 2 3)',
+    'MULTIPOLYGON (((0 0, 4 0, 4 4, 0 0)), ((5 5, 6 5, 6 6, 5 5)))',
+    'GEOMETRYCOLLECTION(MULTIPOINT(1 1,2 2),LINESTRING(0 0,1 1))',
+  ];
+  for (const wkt of shapes) {
+    fuzz(columnOfValues({ type: 'geometry' }, [wkt]).cell(0), 600, (wkb, filler) =>
+      scratch((space) => {
+        const cell = space.putColumns([{ bytes: wkb, starts: Int32Array.of(0), sizes: Int32Array.of(wkb.length) }]);
+        if (areWalkable(space, cell, 1)) assert.doesNotThrow(() => space.run.boxesOf(cell, 1));
+        if (!arePlain(space, cell, 1)) throw new RangeError('not plain');
+        const out = new ByteWriter();
+        assert.doesNotThrow(() => parseWkb(viewOf(wkb), 0, wkb.length, out));
+        assert.deepEqual(out.written(), wkb, filler);
+      }),
+    );
+  }
+});
+
+test('a damaged leaf of SQLite gives cells from its own bytes, or is left to SQLite', () => {
+  // Two rows of an integer, a real, a text and a GeoPackage's point, the second all nulls but the text.
+  const point = `4750000100000000 0101000000${'00'.repeat(16)}`;
+  const cells = [`2e 07 0502071146 fffe 3ff8000000000000 6869 ${point}`, '06 8100 0500000f00 78'];
+  const [first, second] = cells.map((hex) => Buffer.from(hex.replaceAll(' ', ''), 'hex'));
+  const leaf = Buffer.alloc(96);
+  const starts = [96 - first.length, 96 - first.length - second.length];
+  leaf.set([13, 0, 0, 0, 2, 0, 0, 0, 0, starts[0], 0, starts[1]]);
+  for (const [i, cell] of [first, second].entries()) leaf.set(cell, starts[i]);
+  const read = (bytes) =>
+    scratch((space) => {
+      const { run } = space;
+      const leaves = bytes.length === 96 && run.findLeafRows(space.put(bytes), 96, 96, 4, 0, 1e6);
+      const rows = space.result();
+      const columns = leaves && [
+        ...[-1, 0, 1].map((position) => run.leafNumbers(leaves, position, position === 1)),
+        ...[2, 3].map((position) => run.leafBytes(leaves, position, position === 3)),
+      ];
+      if (!columns || columns.includes(0)) throw new RangeError('left to SQLite');
+      return columns.map((column) => cellsOf(space.cells(column, rows)));
+    });
+  assert.deepEqual(read(leaf), [
+    ['0700000000000000', '8000000000000000'],
+    ['feffffffffffffff', -1],
+    ['000000000000f83f', -1],
+    ['6869', '78'],
+    [point.split(' ')[1], -1],
+  ]);
+  fuzz(leaf, 3000, read);
 });

@@ -35,7 +35,7 @@ export function openDatabase(path: string, label: string, mode: 'read' | 'new'):
 }
 
 /** How much of a blob comes before its WKB. NaN unless it is a standard shape. */
-export function headerBytesOf(view: DataView, start: number, size: number): number {
+function headerBytesOf(view: DataView, start: number, size: number): number {
   const header = size < 8 ? 0 : view.getInt32(start, true);
   return (header & 0xffff) === MAGIC && !((header >> 24) & EXTENDED)
     ? 8 + ENVELOPE_BYTES[(header >> 25) & 7]

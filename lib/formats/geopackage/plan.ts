@@ -60,6 +60,8 @@ interface Layer {
 
 /** The first rows stand for all in what a layer does not declare. */
 const SAMPLE_ROWS = 1000;
+/** Fewer do for the size of a row, which only decides how many splits there are. */
+const MEASURED_ROWS = 100;
 
 const has = (db: Database, table: string): boolean => db.all('SELECT 1 FROM pragma_table_info(?)', table).length > 0;
 
@@ -103,7 +105,7 @@ function crsOf(db: Database, srsId: number, label: string, { warn }: PlanContext
 }
 
 function meanRowBytes(db: Database, { table, columns }: Relation): number {
-  const rows = db.prepare(`SELECT ${columns} FROM ${table} LIMIT ${SAMPLE_ROWS}`);
+  const rows = db.prepare(`SELECT ${columns} FROM ${table} LIMIT ${MEASURED_ROWS}`);
   let [count, bytes] = [0, 0];
   for (; rows.step(); count++) {
     for (const i of columns.keys()) bytes += rows.storageClass(i) < STORED.text ? 8 : 1 + rows.bytes(i).size;

@@ -42,7 +42,7 @@ function writeCell(rows: Statement, column: number, stored: number, field: Field
 
 /** Their keys, and for each field its cells. Those that are stored as text are still that. */
 interface Rows {
-  keys: number[];
+  keys: ArrayLike<number>;
   columns: Column[];
 }
 
@@ -172,7 +172,8 @@ const geopackage: BatchFormat<KeySplit, Settings> = {
       }
       context.lines += keys.length;
       for (const column of columns) context.bytesRead += totalSize(column);
-      yield Batch.of(keys.length, fields, cells).filter((row) => !faults.has(row));
+      const batch = Batch.of(keys.length, fields, cells);
+      yield faults.size > 0 ? batch.filter((row) => !faults.has(row)) : batch;
       faults.clear();
     }
   },

@@ -3,6 +3,7 @@
 import { BadValue, GeoshardError } from '../../base/errors.js';
 import { KB, MB } from '../../base/limits.js';
 import { arePlain } from '../../geometry/wkb.js';
+import { scratch } from '../../kernels/workspace.js';
 import { storageOf } from '../../storage/files.js';
 import { Batch } from '../../table/batch.js';
 import { cast } from '../../table/cast.js';
@@ -56,7 +57,7 @@ type Faults = Map<number, [reason: string, text: string]>;
 
 function readGeometries(reader: GeometryReader, kind: Kind, count: number, faults: Faults): Column {
   const { cells } = reader;
-  if (cells && arePlain(cells.view, cells.starts, cells.sizes)) return cells.as(kind);
+  if (cells && scratch((space) => arePlain(space, space.putColumns([cells]), count))) return cells.as(kind);
   const builder = new ColumnBuilder(
     kind,
     count,

@@ -1,19 +1,29 @@
-// GeoParquet 1.1, written as a dataset's blocks are but without their index. Tasks only pack their rows: pages must be
-// full and row groups in order, which the driver alone can see to.
+// GeoParquet 1.1, written as a dataset's blocks are but without their index. Tasks make the pages, and the driver
+// joins them into row groups. A batch that is too small for pages comes to the driver as rows, to wait for others.
 
 import type { KeyValue } from 'hyparquet';
-import { concatBytes, NO_BYTES } from '../../base/bytes.js';
-import { sequence } from '../../base/integers.js';
+import { ByteWriter } from '../../base/bytes.js';
 import { MB } from '../../base/limits.js';
-import { PAGE_ROWS, ParquetWriter } from '../../dataset/parquet-writer.js';
+import { once } from '../../base/memory.js';
+import { ParquetWriter } from '../../dataset/parquet-writer.js';
+import { BLOCK_PAGING, OpenGroup, type PagesNote, type Paging } from '../../dataset/row-group.js';
 import { crsName, LON_LAT, projjsonOf } from '../../geometry/crs.js';
 import { pack, unpack } from '../../table/records.js';
 import { type Field, primaryGeometry } from '../../table/schema.js';
 import type { Opener } from '../open-table.js';
-import type { Encoded, Layout, OutputFormat } from '../output-format.js';
+import type { Layout, OutputFormat } from '../output-format.js';
 import { CRS_KEY } from './footer.js';
 
-const [GATHERED_ROWS, GATHERED_BYTES] = [8 * PAGE_ROWS, 4 * MB];
+/** No index leads to single pages, so they may be larger than a block's. */
+const PAGING: Paging = { ...BLOCK_PAGING, rows: 16_384, bytes: MB };
+const FEW_ROWS = BLOCK_PAGING.rows;
+
+/** Of the next `size` bytes of a piece. Without `pages`, they are packed rows. */
+interface Note {
+  rows: number;
+  size: number;
+  pages?: PagesNote;
+}
 
 /** GeoParquet takes a CRS only as PROJJSON. One that PROJ cannot spell so goes under a key of our own. */
 function crsKeys({ fields, crs }: Layout, opener: Opener): KeyValue[] {
@@ -33,42 +43,65 @@ function crsKeys({ fields, crs }: Layout, opener: Opener): KeyValue[] {
   }));
 }
 
-/** Rows that wait for enough others to fill their pages. */
+/** Packed rows that wait for enough others to fill a page. */
 class Waiting {
-  private parts: Uint8Array[] = [];
+  private readonly records = new ByteWriter();
   private rows = 0;
-  private bytes = 0;
 
-  constructor(private readonly fields: Field[]) {}
+  constructor(
+    private readonly fields: Field[],
+    private readonly writer: ParquetWriter,
+  ) {}
 
-  /** Writes the rows that have come once they are enough, or if they are the `last`. */
-  *add({ rows, bytes }: Encoded, writer: ParquetWriter, last = false): Generator<Uint8Array> {
-    this.parts.push(bytes);
+  *add(records: Uint8Array, rows: number): Generator<Uint8Array> {
+    if (this.rows + rows > PAGING.rows || this.records.length >= PAGING.bytes) yield* this.write();
+    this.records.append(records);
     this.rows += rows;
-    this.bytes += bytes.length;
-    const isEnough = (): boolean => this.rows >= (last ? 1 : GATHERED_ROWS) || this.bytes >= GATHERED_BYTES;
-    if (!isEnough()) return;
-    const all = unpack(concatBytes(this.parts), this.rows, this.fields);
-    while (isEnough()) {
-      const [from, count] = [all.length - this.rows, Math.min(this.rows, GATHERED_ROWS)];
-      yield* writer.add(all.take(sequence(from, from + count)));
-      this.rows -= count;
-      this.parts = [all.records.subarray(all.starts[from + count] ?? all.records.length)];
-      this.bytes = this.parts[0].length;
-    }
+  }
+
+  *write(): Generator<Uint8Array> {
+    if (this.rows === 0) return;
+    yield* this.writer.roomFor(this.rows);
+    this.writer.group.add(unpack(this.records.drain(), this.rows, this.fields));
+    this.rows = 0;
   }
 }
 
-export const parquet: OutputFormat = {
+const groupOf = once((fields: Field[]) => new OpenGroup(fields, PAGING));
+
+export const parquet: OutputFormat<Note> = {
   typed: true,
-  encode: (batch, { fields }, out) => pack(batch, fields, out),
+
+  encode(batch, { fields }, out) {
+    const [rows, before] = [batch.length, out.length];
+    let pages: PagesNote | undefined;
+    if (rows < FEW_ROWS) pack(batch, fields, out);
+    else {
+      const group = groupOf(fields).clear();
+      group.add(batch);
+      pages = group.handOver(out);
+    }
+    return { rows, size: out.length - before, pages };
+  },
 
   async *assemble(pieces, layout, opener) {
     const keys = crsKeys(layout, opener);
-    const writer = new ParquetWriter(layout.fields, layout.crs);
-    const waiting = new Waiting(layout.fields);
-    for await (const piece of pieces) yield* waiting.add(piece, writer);
-    yield* waiting.add({ rows: 0, bytes: NO_BYTES }, writer, true);
+    const writer = new ParquetWriter(layout.fields, layout.crs, PAGING);
+    const waiting = new Waiting(layout.fields, writer);
+    for await (const { bytes, notes } of pieces) {
+      let at = 0;
+      for (const { rows, size, pages } of notes) {
+        const part = bytes.subarray(at, at + size);
+        at += size;
+        if (!pages) yield* waiting.add(part, rows);
+        else {
+          yield* waiting.write();
+          yield* writer.roomFor(rows);
+          writer.group.takeOver(part, pages);
+        }
+      }
+    }
+    yield* waiting.write();
     yield* writer.closeGroup();
     yield writer.footer(keys);
   },

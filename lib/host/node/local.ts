@@ -5,6 +5,7 @@ import {
   closeSync,
   createReadStream,
   existsSync,
+  fdatasync,
   fstatSync,
   openSync,
   promises,
@@ -17,7 +18,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { GeoshardError } from '../../base/errors.js';
-import { KB } from '../../base/limits.js';
+import { KB, MB } from '../../base/limits.js';
 import { mapped } from '../../base/mapped.js';
 import type { ByteRange, Chunks, Status, Storage } from '../storage.js';
 
@@ -50,13 +51,28 @@ function readRange(file: number, [start, end]: ByteRange, into?: Buffer): Buffer
   return bytes;
 }
 
-async function writeFile(path: string, chunks: Chunks): Promise<void> {
+/** A file that is to be synced starts on its way to the disk in parts of this size, so that little is left to wait for. */
+const FLUSH_BYTES = 8 * MB;
+
+async function writeFile(path: string, chunks: Chunks, flushBytes = Infinity): Promise<void> {
   const file = openSync(path, 'w');
+  let [unflushed, flushing]: [number, Promise<Error | null>?] = [0];
+  // The system tells of a failed write only once, so the final sync would not.
+  const flushed = async (): Promise<void> => {
+    const failure = await flushing;
+    if (failure) throw failure;
+  };
   try {
     for await (const chunk of chunks) {
       for (let done = 0; done < chunk.length; ) done += writeSync(file, chunk, done);
+      unflushed += chunk.length;
+      if (unflushed < flushBytes) continue;
+      await flushed();
+      [unflushed, flushing] = [0, new Promise((resolve) => fdatasync(file, resolve))];
     }
+    await flushed();
   } finally {
+    await flushing;
     closeSync(file);
   }
 }
@@ -73,7 +89,7 @@ async function sync(path: string): Promise<void> {
 async function throughDraft<T>(path: string, chunks: Chunks, publish: (draft: string) => Promise<T>): Promise<T> {
   const draft = join(dirname(path), `.${basename(path).slice(0, 64)}.${crypto.randomUUID().slice(-12)}.tmp`);
   try {
-    await writeFile(draft, chunks);
+    await writeFile(draft, chunks, FLUSH_BYTES);
     await sync(draft);
     return await publish(draft);
   } finally {

@@ -16,6 +16,8 @@ export { rayWork, settle } from './polygons';
 export { centresOfRecords, findRecords, gatherRecords, packByKey, packRows } from './records';
 export { snappy, storeAsSnappy, unsnappy } from './snappy';
 export { hilbertKeys, hilbertOrder, radixSort } from './sort';
+export { findLeafRows, leafBytes, leafNumbers } from './sqlite';
 export { findHomes } from './tiling';
 export { addLevel, openTree, searchBoxes, setNodes } from './tree';
+export { areWellFormed } from './wkb';
 export { parsePoints, parseWkt, parseWkts, unreadGeometries } from './wkt';

@@ -36,8 +36,16 @@ function writeCopy(distance: i32, size: i32, out: Address): Address {
   return at + 3 - isShort;
 }
 
+/**
+ * The five bytes that a copy must have at least. Four are allowed, but near coordinates share that many by chance: such
+ * copies halve the speed, and save a fiftieth of the size.
+ */
+function headAt(at: Address): u64 {
+  return load<u64>(at) << 24;
+}
+
 function slotOf(at: Address, bits: i32): Address {
-  return TABLE + i32(((load<u64>(at) << 32) * 0x9e3779b185ebca87) >> (64 - bits)) * 2;
+  return TABLE + i32((headAt(at) * 0x9e3779b185ebca87) >> (64 - bits)) * 2;
 }
 
 function compressStretch(start: Address, end: Address, to: Address): Address {
@@ -50,7 +58,7 @@ function compressStretch(start: Address, end: Address, to: Address): Address {
     const slot = slotOf(at, bits);
     const earlier = start + load<u16>(slot);
     store<u16>(slot, at - start);
-    if (load<i32>(earlier) !== load<i32>(at)) {
+    if (headAt(earlier) !== headAt(at)) {
       at += misses++ >> 5;
       continue;
     }
