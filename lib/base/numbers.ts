@@ -2,7 +2,7 @@
 import type { Bytes, ByteWriter } from './bytes.js';
 
 const [PLUS, MINUS, DOT, ZERO] = [0x2b, 0x2d, 0x2e, 0x30];
-const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 
 /** Where `scanNumber` leaves its value: returning a double from a call would allocate it. */
 export const scanned = new Float64Array(1);

@@ -81,6 +81,30 @@ test('points in a jagged ring that is tiny beside its coordinates', async () => 
   }
 });
 
+test('points in the rasters of a comb, of holes and of islands, on the edges of pixels and a hair away', () => {
+  const ring = (corners) => `(${[...corners, corners[0]].map((it) => it.join(' '))})`;
+  const square = (x, y, side) => `(${x} ${y},${x + side} ${y},${x + side} ${y + side},${x} ${y + side},${x} ${y})`;
+  const squares = (side) =>
+    Array.from({ length: 9 }, (_, i) => square(1 + (i % 3) * 10, 1 + Math.floor(i / 3) * 10, side));
+  const teeth = [28, 20, 12, 4].flatMap((x) =>
+    [32, 16, 3].map((y) => [x, y]).concat([3, 16, 32].map((y) => [x - 3.75, y])),
+  );
+  const wavy = Array.from({ length: 90 }, (_, i) =>
+    [Math.cos, Math.sin].map((wave) => 16 + (11 + 5 * Math.sin(i * 0.7)) * wave((i * Math.PI) / 45)),
+  );
+  const right = [
+    // With this in the layer there are no cells, which would take the rasters' place.
+    'LINESTRING (40 40, 41 41)',
+    `POLYGON (${ring([[0, 0], [8, 0], [16, 0], [24, 0], [32, 0], [32, 8], [32, 16], [32, 32], ...teeth, [0, 32]])})`,
+    `POLYGON (${square(0, 0, 32)},${squares(6.5)})`,
+    `MULTIPOLYGON (${squares(7).map((it) => `(${it})`)})`,
+    `POLYGON (${ring(wavy)},${square(13, 13, 6)})`,
+  ];
+  const ordinate = () => random(67) / 2 - 0.5 + [0, 2 ** -47, -(2 ** -47), random(1000) / 2000][random(4)];
+  const asked = points(Array.from({ length: 2500 }, () => [ordinate(), ordinate()]));
+  return check(asked, 6000, right, related('within', right), { predicate: 'within' });
+});
+
 test('the nearest points, and those within a distance, on the plane', async () => {
   const place = () => (random(3) ? [random(80) / 4, random(80) / 4] : [random(400) - 200, random(90)]);
   const sites = Array.from({ length: 500 }, place);

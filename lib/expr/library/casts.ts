@@ -1,6 +1,7 @@
 // Casts. One to a type is the function `::type`. What has no entry here cannot be cast.
 import { bytesOfHex, utf8 } from '../../base/bytes.js';
 import { BadValue, quoted } from '../../base/errors.js';
+import { POWERS_OF_TEN } from '../../base/numbers.js';
 import { crsName, isGeographic, LON_LAT } from '../../geometry/crs.js';
 import { NULL } from '../../table/column.js';
 import { formatDecimal } from '../../table/decimal.js';
@@ -87,7 +88,7 @@ export const CASTS: Entry[] = [
   ),
   fn('#double(exact, integer): double', '', (digits, scale) =>
     typeof digits === 'number' && scale <= 22
-      ? digits / 10 ** scale
+      ? digits / POWERS_OF_TEN[scale]
       : Number(formatDecimal(BigInt(digits), decimalKind(scale))),
   ),
   fn('::double(text): double', '', (text) => {

@@ -128,11 +128,17 @@ const network: Network = {
   statusText: (status) => builtin('node:http').STATUS_CODES[status],
 };
 
+/** V8 lets a thread's room for new objects grow to twice this, so a long run would take more memory, and no less time. */
+const YOUNG_MB = 24;
+
 const threads: Threads = {
   cores: availableCores,
   startThread(url, receive, ended) {
     // Started from text, because a worker that is given a file rejects a parent's `--input-type`.
-    const worker = new (builtin('node:worker_threads').Worker)(`import(${JSON.stringify(url)})`, { eval: true });
+    const worker = new (builtin('node:worker_threads').Worker)(`import(${JSON.stringify(url)})`, {
+      eval: true,
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MB },
+    });
     worker.on('message', receive);
     worker.on('error', (error) => ended(messageOf(error)));
     worker.on('exit', (status) => ended(`it exited with status ${status}`));

@@ -2,23 +2,21 @@
 // outside it. What is on a border, or too near one for floating point to tell, is left to the caller's exact test.
 //
 // A polygon is fetched when it is first needed. Its edges are sorted into horizontal stripes, so that a ray towards +x
-// meets only those of one.
+// meets only those of one. A large one also gets a raster, which spares most rays.
 import { Address, allocate, check, intAt, release, report, result, setInt, zeroInts } from './memory';
 import { hasGaps } from './outlines';
+import { INSIDE, markEdge, newRaster, OUTSIDE, paint, pixelOf, placeOfPixel, UNKNOWN, UNSURE } from './rasters';
 import { found, isRecalled, itemRows, laneOf, ranges } from './tree';
 
 /** Puts a row's MBR, the size of its WKB and the WKB into new memory. Returns 0 if it is no polygon or multipolygon. */
 export declare function fetchPolygon(row: i32): Address;
 
-// Where something lies.
-const OUTSIDE = 1;
-const INSIDE = 2;
-const UNSURE = 3;
-
 /** A box that would have to be tested against more is left unsure. */
 const MOST_ENTRIES = 4096;
 /** In place of a row's index: it can have none. */
 const NONE = -1;
+/** With fewer edges, a raster would be larger than the polygon, and no quicker. */
+const RASTER_EDGES = 32;
 
 @unmanaged
 class Index {
@@ -31,6 +29,8 @@ class Index {
   starts: Address;
   /** Twice the address of an edge's first vertex, plus 1 if it is the first of its part of a multipolygon. */
   entries: Address;
+  /** 0 if it has none. */
+  raster: Address;
 
   /** It never decreases as y grows, whatever the rounding. So an edge is found wherever its points are. */
   stripeOf(y: f64): i32 {
@@ -78,8 +78,8 @@ function addStripes(index: Index, edges: Address, count: i32, height: f64): void
     const at = intAt(edges, i) >>> 1;
     rise += abs(load<f64>(at + stride, 8) - load<f64>(at, 8)) / height;
   }
-  // A ray crosses `rise` edges on average, so with this many stripes an edge lies in two or three.
-  const stripes = max(1, i32((1.5 * count) / max(rise, 2)));
+  // A ray crosses `rise` edges on average, so with this many stripes an edge lies in one or two.
+  const stripes = max(1, i32((0.75 * count) / max(rise, 2)));
   index.stripes = stripes;
   index.stripeScale = stripes / height;
   const starts = zeroInts(stripes + 2);
@@ -106,9 +106,11 @@ function addStripes(index: Index, edges: Address, count: i32, height: f64): void
       setInt(lastParts, stripe, part);
     }
   }
-  release(lastParts);
-  index.starts = starts;
-  index.entries = entries;
+  // They move down over the list of edges, which is done with.
+  memory.copy(edges, starts, lastParts - starts);
+  release(edges + lastParts - starts);
+  index.starts = edges;
+  index.entries = edges + entries - starts;
 }
 
 function indexOf(row: i32): Address {
@@ -120,8 +122,14 @@ function indexOf(row: i32): Address {
   const index = changetype<Index>(allocate(1, offsetof<Index>()));
   index.ymin = load<f64>(box, 8);
   index.stride = strideOf(dimsOf(box));
+  index.raster = load<i32>(box, 32) > RASTER_EDGES * index.stride ? newRaster(box) : 0;
   const edges = listEdges(box);
-  addStripes(index, edges, result(0), height);
+  const count = result(0);
+  for (let i = 0; i < count && index.raster !== 0; i++) {
+    const at = intAt(edges, i) >>> 1;
+    markEdge(index.raster, v128.load(at), v128.load(at + index.stride));
+  }
+  addStripes(index, edges, count, height);
   return changetype<Address>(index);
 }
 
@@ -176,6 +184,16 @@ function castRay(index: Index, point: v128): i32 {
   return inside | odd ? INSIDE : OUTSIDE;
 }
 
+function placeOfPoint(index: Index, point: v128): i32 {
+  if (index.raster === 0) return castRay(index, point);
+  const pixel = pixelOf(index.raster, point);
+  const known = placeOfPixel(index.raster, pixel);
+  if (known === INSIDE || known === OUTSIDE) return known;
+  const place = castRay(index, point);
+  if (known === UNKNOWN) paint(index.raster, pixel, place);
+  return place;
+}
+
 /** If no edge comes near a box, all of it lies where its corner does. */
 function placeOfBox(index: Index, low: v128, high: v128): i32 {
   const from = intAt(index.starts, index.stripeOf(f64x2.extract_lane(low, 1)));
@@ -223,7 +241,7 @@ export function settle(boxes: Address, count: i32, outlines: Address, indexes: A
           if (intAt(indexes, row) > ceiling) isFull = true;
         }
         const index = changetype<Index>(intAt(indexes, row));
-        if (intAt(indexes, row) !== NONE) place = isPoint ? castRay(index, low) : placeOfBox(index, low, high);
+        if (intAt(indexes, row) !== NONE) place = isPoint ? placeOfPoint(index, low) : placeOfBox(index, low, high);
       }
       setInt(found, kept, place === INSIDE ? row : ~row);
       kept += i32(place !== OUTSIDE);
