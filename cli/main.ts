@@ -83,7 +83,7 @@ function report(error: unknown, name: string, terminal: Terminal): number {
 }
 
 // V8 optimises a large function after a few calls, and those of SQLite or the SQL parser take it longer than a small query
-// runs. A module keeps the budget of work that was set when it loaded, so our kernels keep V8's own, which is the second.
+// runs. A module keeps the budget of work that was set when it loaded, so the others get the second, as on Node 20.
 tuning.onLoading = (loading) =>
   process.getBuiltinModule('node:v8').setFlagsFromString(`--wasm-tiering-budget=${loading ? 1e9 : 1_800_000}`);
 

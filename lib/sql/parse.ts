@@ -74,7 +74,7 @@ export async function parse(text: Text): Promise<Node> {
       `The query is longer than ${formatBytes(LIMITS.queryBytes)}, which is the limit.`,
     );
   if (written.includes('\0')) throw new PlacedError('The query has a NUL character.', written, written.split('\0')[0]);
-  loading ??= instantiated(loadParser);
+  loading ??= instantiated(loadParser, true);
   const { hasSqlDetails, parseSync } = await loading;
   let statements: ReturnType<typeof parseSync>['stmts'];
   try {

@@ -102,6 +102,8 @@ const codecs: Codecs = {
 
 const tinyglobby = lazy((): typeof import('tinyglobby') => require('tinyglobby'));
 
+let sqlite: Promise<typeof import('./sqlite.js')> | undefined;
+
 const files: Files = {
   disk: localStorage,
   path,
@@ -110,7 +112,11 @@ const files: Files = {
   holdTemporary,
   isPattern: (text) => tinyglobby().isDynamicPattern(text),
   glob: (pattern) => tinyglobby().glob(pattern, { expandDirectories: false, absolute: pattern.startsWith('/') }),
-  database: async (path, label, mode) => (await import('./sqlite.js')).openDatabase(path, label, mode),
+  async database(path, label, mode) {
+    // Of a file that is read, SQLite mostly sees only the list of layers.
+    sqlite ??= instantiated(() => import('./sqlite.js'), mode === 'read');
+    return (await sqlite).openDatabase(path, label, mode);
+  },
   standardInput: () => process.stdin,
   abortable(chunks, signal) {
     const stream = chunks instanceof Readable ? chunks : Readable.from(chunks);

@@ -3,10 +3,9 @@
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from 'node:fs';
 import initialise from '@sqlite.org/sqlite-wasm';
 import { GeoshardError, messageOf } from '../../base/errors.js';
-import { instantiated } from '../../base/instantiated.js';
 import type { Database, SqlValue, Statement } from '../database.js';
 
-const sqlite = await instantiated(initialise);
+const sqlite = await initialise();
 const { capi, wasm } = sqlite;
 const c = wasm.exports as Record<string, (...args: (number | bigint)[]) => number>;
 const { SQLITE_OK: OK, SQLITE_IOERR: IOERR } = capi;
