@@ -40,7 +40,7 @@ export function claimedSize(bytes: Uint8Array): number {
 
 export const SNAPPY: Codec = {
   name: 'SNAPPY',
-  compress: (space, { start, size }) => space.peek(space.run.snappy(start, size)),
+  compress: (space, { start, size }) => space.peek(space.run.snappy(start, size, 4)),
   store: (space, { start, size }) => space.peek(space.run.storeAsSnappy(start, size)),
   expand(space, bytes) {
     const size = claimedSize(bytes);
@@ -50,6 +50,12 @@ export const SNAPPY: Codec = {
     const start = space.put(bytes);
     return { start: space.run.unsnappy(start + first, start + bytes.length, size), size };
   },
+};
+
+/** Near coordinates share four bytes by chance. Without such copies it is up to twice as quick, and a fiftieth larger. */
+export const QUICK_SNAPPY: Codec = {
+  ...SNAPPY,
+  compress: (space, { start, size }) => space.peek(space.run.snappy(start, size, 5)),
 };
 
 /** The size that a zstd frame says it expands to, or NaN if it does not say (RFC 8878, 3.1.1.1). */

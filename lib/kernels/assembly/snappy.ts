@@ -36,29 +36,26 @@ function writeCopy(distance: i32, size: i32, out: Address): Address {
   return at + 3 - isShort;
 }
 
-/**
- * The five bytes that a copy must have at least. Four are allowed, but near coordinates share that many by chance: such
- * copies halve the speed, and save a fiftieth of the size.
- */
-function headAt(at: Address): u64 {
-  return load<u64>(at) << 24;
+/** The first so many bytes at an address. */
+function headAt(at: Address, least: i32): u64 {
+  return load<u64>(at) << (64 - least * 8);
 }
 
-function slotOf(at: Address, bits: i32): Address {
-  return TABLE + i32((headAt(at) * 0x9e3779b185ebca87) >> (64 - bits)) * 2;
+function slotOf(head: u64, bits: i32): Address {
+  return TABLE + i32((head * 0x9e3779b185ebca87) >> (64 - bits)) * 2;
 }
 
-function compressStretch(start: Address, end: Address, to: Address): Address {
+function compressStretch(start: Address, end: Address, to: Address, least: i32): Address {
   const bits = min(TABLE_BITS, 32 - clz((end - start) | 255));
   memory.fill(TABLE, 0, 2 << bits);
   let out = to;
   let literal = start;
   // After 32 misses in a row it looks at every second byte, and so on, which hurries through what will not compress.
   for (let at = start + 1, misses = 32; at + 8 <= end; ) {
-    const slot = slotOf(at, bits);
+    const slot = slotOf(headAt(at, least), bits);
     const earlier = start + load<u16>(slot);
     store<u16>(slot, at - start);
-    if (headAt(earlier) !== headAt(at)) {
+    if (headAt(earlier, least) !== headAt(at, least)) {
       at += misses++ >> 5;
       continue;
     }
@@ -67,17 +64,17 @@ function compressStretch(start: Address, end: Address, to: Address): Address {
     out = writeCopy(at - earlier, size, out);
     literal = at += size;
     misses = 32;
-    store<u16>(slotOf(at - 1, bits), at - 1 - start);
+    store<u16>(slotOf(headAt(at - 1, least), bits), at - 1 - start);
   }
   return literal < end ? writeLiteral(literal, end - literal, out) : out;
 }
 
-/** Returns the compressed bytes, and reports their size. */
-export function snappy(start: Address, size: i32): Address {
+/** Makes copies of at `least` 4 to 8 bytes. Returns the compressed bytes, and reports their size. */
+export function snappy(start: Address, size: i32, least: i32): Address {
   const compressed = allocate(size + size / 6 + 32, 1);
   let out = writeVarint(size, compressed);
   for (let done = 0; done < size; done += STRETCH) {
-    out = compressStretch(start + done, start + min(size, done + STRETCH), out);
+    out = compressStretch(start + done, start + min(size, done + STRETCH), out, least);
   }
   report(0, out - compressed);
   return compressed;
