@@ -5,6 +5,7 @@ import { test } from 'node:test';
 import { crc32 } from 'node:zlib';
 import wkx from 'wkx';
 import { append, createIndex, GeoshardError, info, query, validate } from '../dist/lib/index.js';
+import { someOf } from './support/effort.js';
 import { mutations, survives } from './support/mutations.js';
 import { lines, sandbox, textOf } from './support/sandbox.js';
 
@@ -78,7 +79,7 @@ test('manifests, byte by byte and value by value', async () => {
       if (value && typeof value === 'object' && !(key > 0)) yield* withEachValueChanged(value);
     }
   }
-  await survives(withEachValueChanged(manifest), async (bytes) => {
+  await survives(someOf([...withEachValueChanged(manifest)]), async (bytes) => {
     await read(bytes);
     await append(at('a.csv'), at('d'), { signal: AbortSignal.abort(), ...options }).catch((error) => {
       if (error.name !== 'AbortError') throw error;

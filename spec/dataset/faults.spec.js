@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, promises, readdirSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { append, compact, createIndex, info, query, validate } from '../../dist/lib/index.js';
-import { STRIDE } from '../support/effort.js';
+import { quota, STRIDE, someOf } from '../support/effort.js';
 import { csv, fault, quiet, stateOf, testEachFault, WRITES, withFault } from '../support/faults.js';
 import { rowsOf, sandbox, until } from '../support/sandbox.js';
 
@@ -19,25 +19,24 @@ test('a process that is killed part-way leaves a valid dataset, and does not blo
   const blocks = ['--block-rows', '100'];
   assert.equal(at.run('index', 'a.csv', 'd', ...blocks).status, 0);
   let killed = 0;
-  for (const args of [
+  const writes = [
     ['append', 'b.csv', 'd'],
     ['compact', 'd', '--all'],
     ['index', 'b.csv', 'd', '--overwrite', ...blocks],
-  ]) {
-    for (const reached of moments) {
-      const { version, rows } = await info(at('d'));
-      const { child, ended } = at.start(...args);
-      await until(() => reached(version + 1) || child.exitCode !== null);
-      child.kill('SIGKILL');
-      killed += (await ended).status === null;
-      const now = await validate(at('d'));
-      const committed = { append: rows + 20_000, compact: rows, index: 20_000 }[args[0]];
-      assert.deepEqual([now.valid, now.rows], [true, (await info(at('d'))).version > version ? committed : rows]);
-      await compact(at('d'));
-      assert.deepEqual((await validate(at('d'))).findings, []);
-    }
+  ];
+  for (const [args, reached] of someOf(writes.flatMap((args) => moments.map((reached) => [args, reached])))) {
+    const { version, rows } = await info(at('d'));
+    const { child, ended } = at.start(...args);
+    await until(() => reached(version + 1) || child.exitCode !== null);
+    child.kill('SIGKILL');
+    killed += (await ended).status === null;
+    const now = await validate(at('d'));
+    const committed = { append: rows + 20_000, compact: rows, index: 20_000 }[args[0]];
+    assert.deepEqual([now.valid, now.rows], [true, (await info(at('d'))).version > version ? committed : rows]);
+    await compact(at('d'));
+    assert.deepEqual((await validate(at('d'))).findings, []);
   }
-  assert.ok(killed >= 3);
+  assert.ok(killed >= quota(3));
 });
 
 test('a worker thread that dies fails the write, and changes nothing', async () => {

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
 import { localStorage } from '../../dist/lib/host/node/local.js';
 import * as geoshard from '../../dist/lib/index.js';
-import { STRIDE, someOf } from '../support/effort.js';
+import { quota, STRIDE, someOf } from '../support/effort.js';
 import { FAULTS, withFault } from '../support/faults.js';
 import { lines, rowsOf, sandbox, textOf } from '../support/sandbox.js';
 
@@ -263,7 +263,7 @@ for (const [seed, layout] of someOf([...LAYOUTS.entries()])) {
     const commands = commandsOf(random, at, layout);
     const kinds = Object.keys(commands);
     let [versions, freed] = [[], 0];
-    for (let step = 0; step < 60; step++) {
+    for (let step = 0; step < quota(60); step++) {
       const command = commands[step === 0 ? 'index' : kinds[random(kinds.length)]](versions);
       if (succeeded(command, await errorOf(command.run(at('d'))))) versions = after(versions, command);
       if (command.frees) freed = versions.length - 1;

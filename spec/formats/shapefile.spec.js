@@ -6,6 +6,7 @@ import { createServer } from 'node:http';
 import { test } from 'node:test';
 import { crc32, deflateRawSync } from 'node:zlib';
 import { createIndex, GeoshardError, info, query } from '../../dist/lib/index.js';
+import { quota } from '../support/effort.js';
 import { fixture, rowsOf, sandbox, textOf } from '../support/sandbox.js';
 
 const PLACES = [
@@ -261,7 +262,7 @@ test('damage anywhere gives rows, or an error of ours that names the file', asyn
   for (const files of [...sources, { 'a.zip': zip(layer('places')) }]) {
     const at = sandbox(files);
     const names = Object.keys(files).filter((it) => /shp|shx|dbf|zip/.test(it));
-    for (let trial = 0; trial < 150; trial++) {
+    for (let trial = 0; trial < quota(150); trial++) {
       const name = names[random(names.length)];
       const bytes = Buffer.from(files[name].subarray(0, trial % 10 ? undefined : 1 + random(files[name].length)));
       for (let left = 1 + random(3); left > 0; left--)

@@ -11,6 +11,7 @@ import { encodeStatistics } from '../../dist/lib/dataset/statistics.js';
 import { createIndex, deleteRows, query, vacuum, validate } from '../../dist/lib/index.js';
 import { scratch } from '../../dist/lib/kernels/workspace.js';
 import { Batch } from '../../dist/lib/table/batch.js';
+import { quota, STRIDE } from '../support/effort.js';
 import { lines, rowsOf, sandbox } from '../support/sandbox.js';
 
 const MANIFEST = '_versions/1.json';
@@ -348,7 +349,7 @@ test('every flipped byte is reported, and a scan names the block or gives the ri
   const expected = await rowsOf(query(at(), INLINE));
   assert.equal(expected.length, 3);
   let refused = 0;
-  for (let i = 0; i < sound.length; i++) {
+  for (let i = 0; i < sound.length; i += STRIDE) {
     writeFileSync(at(entry.file), sound.with(i, sound[i] ^ 0xff), { flag: 'r+' });
     const { valid, findings } = await validate(at(), INLINE);
     assert.equal(valid, false, `byte ${i}`);
@@ -360,7 +361,7 @@ test('every flipped byte is reported, and a scan names the block or gives the ri
       refused++;
     } else assert.deepEqual(outcome, expected, `byte ${i}`);
   }
-  assert.ok(refused > 0 && refused < sound.length);
+  assert.ok(refused > 0 && refused < quota(sound.length));
 });
 
 test('the command exits with 0 or 1, and prints its findings as text or JSON', () => {

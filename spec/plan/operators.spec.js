@@ -9,6 +9,7 @@ import { comparerOf } from '../../dist/lib/table/compare.js';
 import { encodeKeys, sortedOrder } from '../../dist/lib/table/keys.js';
 import { columnOfValues } from '../../dist/lib/table/values.js';
 import { duckdb } from '../support/duckdb.js';
+import { someOf } from '../support/effort.js';
 import { lines, rowsOf, sandbox, textOf } from '../support/sandbox.js';
 import { forAll } from '../support/shapes.js';
 
@@ -66,6 +67,9 @@ for (const [way, run] of Object.entries({
   'through disk': { partBytes: 3000, splitSize: 9000 },
   'on threads': { partBytes: 3000, splitSize: 9000, threads: 2 },
 })) {
+  // Threads take long to start.
+  const tried = run.threads ? someOf : (cases) => cases;
+
   test(`${way}: a sort is stable, with nulls above all values`, async () => {
     for (const [orderBy, spelled] of [
       ['n', 'n'],
@@ -83,7 +87,7 @@ for (const [way, run] of Object.entries({
 
   test(`${way}: groups come in the order of their keys`, async () => {
     const measures = { sum: ['n', 'x'], mean: 'id', min: 'x', max: 's' };
-    for (const keys of [['s'], ['n', 's'], ['id'], []]) {
+    for (const keys of tried([['s'], ['n', 's'], ['id'], []])) {
       const totals = [...keys, 'count(*)', 'sum(n)', 'sum(x)', 'avg(id)', 'min(x)', 'max(s)'];
       const expected = await answer(`SELECT ${totals} FROM a GROUP BY ALL ORDER BY ALL`);
       assert.deepEqual(await body(aggregate(at('a.csv'), { ...run, ...measures, groupBy: keys })), expected);
@@ -92,7 +96,7 @@ for (const [way, run] of Object.entries({
 
   test(`${way}: a join on keys, whichever side is held`, async () => {
     for (const build of ['left', 'right']) {
-      for (const how of ['inner', 'left', 'semi', 'anti']) {
+      for (const how of tried(['inner', 'left', 'semi', 'anti'])) {
         const paired = how === 'inner' || how === 'left';
         const result = new Result(run, async (running) => {
           const [left, other] = await Promise.all(

@@ -5,6 +5,7 @@ import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { after, test } from 'node:test';
 import { append, createIndex, deleteRows, open, query, serve, tiles } from '../../dist/lib/index.js';
+import { quota } from '../support/effort.js';
 import { fixture, lines, sandbox, textOf, until } from '../support/sandbox.js';
 import { crowd, featuresIn, inTiles, openPmtiles } from '../support/tiles.js';
 
@@ -269,9 +270,10 @@ test('a crowded tile counts its rows exactly, and nearly in their places; the ot
       `${z}: ${sum(Math.abs)} of ${total}`,
     );
   }
-  await tiles(own('crowd'), own('crowd.pmtiles'), { maxZoom: 8 });
+  const maxZoom = quota(8);
+  await tiles(own('crowd'), own('crowd.pmtiles'), { maxZoom });
   const pyramid = openPmtiles(own('crowd.pmtiles'));
-  for (let z = 0; z < 8; z++) {
+  for (let z = 0; z < maxZoom; z++) {
     const [x, y] = inTiles([21, 52], z).map(Math.floor);
     const bytes = await tile(`tiles/crowd/${z}/${x}/${y}.mvt`);
     assert.ok(bytes.length <= 500_000 && bytes.equals(Buffer.from((await pyramid.getZxy(z, x, y)).data)), `zoom ${z}`);

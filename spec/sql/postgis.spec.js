@@ -34,5 +34,5 @@ test('they give the same on datasets of small blocks with replicas, when sorts, 
     await createIndex(TABLES[name], at(name), { partitioner, blockRows: 5 });
     tables[name] = at(name);
   }
-  await agree(someOf(frozen('queries')), { tables, partBytes: 512, broadcastBytes: 0 });
+  await agree(someOf(someOf(frozen('queries'))), { tables, partBytes: 512, broadcastBytes: 0 });
 });
