@@ -40,7 +40,7 @@ export function claimedSize(bytes: Uint8Array): number {
 
 export const SNAPPY: Codec = {
   name: 'SNAPPY',
-  compress: (space, { start, size }) => space.peek(space.run.snappy(start, size, 4)),
+  compress: (space, { start, size }) => space.peek(space.run.snappy(start, size, 4, 1)),
   store: (space, { start, size }) => space.peek(space.run.storeAsSnappy(start, size)),
   expand(space, bytes) {
     const size = claimedSize(bytes);
@@ -52,10 +52,10 @@ export const SNAPPY: Codec = {
   },
 };
 
-/** Near coordinates share four bytes by chance. Without such copies it is up to twice as quick, and a fiftieth larger. */
-export const QUICK_SNAPPY: Codec = {
+/** What repeats in plain WKB is headers and whole vertices. To look only for those is three times as quick. */
+export const SNAPPY_FOR_WKB: Codec = {
   ...SNAPPY,
-  compress: (space, { start, size }) => space.peek(space.run.snappy(start, size, 5)),
+  compress: (space, { start, size }) => space.peek(space.run.snappy(start, size, 6, 4)),
 };
 
 /** The size that a zstd frame says it expands to, or NaN if it does not say (RFC 8878, 3.1.1.1). */

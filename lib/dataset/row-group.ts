@@ -1,5 +1,4 @@
 // A row group while it is being written: the pages of each column, and their statistics.
-import type { ParquetType } from 'hyparquet';
 import { asBuffer, type ByteWriter } from '../base/bytes.js';
 import { KB } from '../base/limits.js';
 import { type Box, boxAt, union } from '../geometry/box.js';
@@ -19,6 +18,8 @@ import { hasStatistics } from './statistics.js';
 export interface Paging {
   form: PageForm;
   codec: Codec;
+  /** Default: the same. */
+  geometryCodec?: Codec;
   rows: number;
   /** A page of large rows is cut short at about this size, so that reading one row does not cost hundreds. */
   bytes: number;
@@ -73,15 +74,15 @@ export class OpenGroup {
     private readonly fields: readonly Field[],
     private readonly paging: Paging,
   ) {
-    const { form, codec } = paging;
+    const { form, codec, geometryCodec = codec } = paging;
     this.primary = primaryGeometry(fields);
-    this.chunks = parquetSchema(fields)
-      .filter(({ type }) => type)
-      .map(({ name, type }) =>
-        type === 'FLOAT'
-          ? new ColumnChunk([coveringName(fields), name], type, 'PLAIN', codec)
-          : new ColumnChunk([name], type as ParquetType, valuesOf(findField(fields, name), form).encoding, codec),
-      );
+    this.chunks = parquetSchema(fields).flatMap(({ name, type }) => {
+      if (!type) return [];
+      if (type === 'FLOAT') return new ColumnChunk([coveringName(fields), name], type, 'PLAIN', codec);
+      const field = findField(fields, name);
+      const { encoding } = valuesOf(field, form);
+      return new ColumnChunk([name], type, encoding, field.type === 'geometry' ? geometryCodec : codec);
+    });
     this.clear();
   }
 

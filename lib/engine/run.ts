@@ -32,7 +32,7 @@ type Stream = AsyncIterable<unknown>;
 /** Less work than this is done sooner than a thread starts. */
 const WORTH_THREADS = 16 * MB;
 /** Each thread also compiles the code anew. That is repaid once the bytes, or else the time, times the threads come to this. */
-const [SURELY_WORTH_THREADS, WORTH_MILLISECONDS] = [512 * MB, 6000];
+const [SURELY_WORTH_THREADS, WORTH_MILLISECONDS] = [256 * MB, 6000];
 
 /** One operation in progress: its threads, temporary files, counters and rejects. */
 export class Run {

@@ -21,8 +21,9 @@ export interface Shuffle {
   keys: number;
 }
 
-const FAN_OUT = 512;
-const REGROUP_BYTES = 20 * MB;
+const FAN_OUT = 1024;
+/** A batch passes through the thread's workspace twice over, and that never shrinks. */
+const REGROUP_BYTES = MB;
 /** No attribute can have this name, since an empty one is replaced. */
 const KEY: Field = { name: '', type: 'integer' };
 

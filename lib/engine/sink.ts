@@ -17,6 +17,7 @@ export interface Sink extends Layout {
 /** Some rows of a result: encoded, packed, as they are, or only counted. */
 export interface Piece {
   rows: number;
+  /** They have their memory to themselves, so it can move to another thread. */
   bytes?: Uint8Array;
   batch?: Batch;
   notes?: unknown[];

@@ -1,6 +1,7 @@
 // The entry point of a worker thread. It runs one task at a time.
 import { host } from '#host';
 import { dropSpares } from '../base/memory.js';
+import type { Message } from './pipeline.js';
 import { contextOf, failureOf, runTask, type Task } from './task.js';
 import { BACKLOG_BYTES, type FromWorker, type ToWorker, weightOf } from './thread-messages.js';
 
@@ -17,7 +18,7 @@ async function run(task: Task): Promise<void> {
   try {
     for await (const output of runTask(task, context)) {
       const weight = weightOf(output);
-      send({ output, weight });
+      send({ output, weight }, (output as Partial<Message> | undefined)?.piece?.bytes);
       backlog += weight;
       while (backlog > BACKLOG_BYTES) {
         await new Promise<void>((resolve) => {

@@ -120,7 +120,7 @@ export interface Network {
   statusText(status: number): string | undefined;
 }
 
-/** A thread, as the one that started it sees it. Messages in both directions are cloned. */
+/** A thread, as the one that started it sees it. Messages are cloned, except for bytes that are given as `moved`. */
 export interface Worker<Message> {
   send(message: Message): void;
   /** Whether it keeps the program alive. */
@@ -134,7 +134,9 @@ export interface Threads {
   /** Runs the module at a URL on a new thread. `ended` is told why, even after `stop`. */
   startThread<To, From>(url: URL, receive: (message: From) => void, ended: (cause: string) => void): Worker<To>;
   /** For that module: it listens to the thread that started it, and gets the function that answers. */
-  joinParent<To, From>(receive: (message: To) => void): (message: From) => void;
+  joinParent<To, From>(receive: (message: To) => void): (message: From, moved?: Uint8Array) => void;
+  /** Frees the memory of bytes that have it to themselves, as those of a message do. They become empty. */
+  free(bytes: Uint8Array): void;
 }
 
 export interface Modules {

@@ -1,3 +1,4 @@
+import { host } from '#host';
 import { ByteWriter } from '../base/bytes.js';
 import { checkWhole } from '../base/errors.js';
 import { breathing } from '../base/turns.js';
@@ -127,6 +128,8 @@ export class Result implements AsyncIterable<Feature> {
           run.stats.rowsOut += piece.rows;
           for (const warning of piece.warnings ?? []) run.warn(warning);
           yield piece as Noted<unknown>;
+          // This thread makes so few objects that a hundred pieces would pile up before V8 collected them.
+          host.free(piece.bytes as Uint8Array);
         }
       }
       await take(breathing(format.assemble(await started(counted()), sink, run, path), run.signal));

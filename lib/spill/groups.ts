@@ -2,7 +2,7 @@ import type { Bytes } from '../base/bytes.js';
 import { GeoshardError } from '../base/errors.js';
 import { borrow } from '../base/memory.js';
 import { mapAtOnce } from '../storage/at-once.js';
-import { storageOf } from '../storage/files.js';
+import { readInto } from '../storage/files.js';
 import { shown } from '../storage/paths.js';
 import { type PackedBatch, unpack } from '../table/records.js';
 import type { Field } from '../table/schema.js';
@@ -66,10 +66,7 @@ export async function readRecords({ files, starts, sizes }: Group, records: Byte
     return { run, at: end - size };
   });
   await mapAtOnce(runs, async ({ run, at }) => {
-    const place = records.subarray(at, at + sizes[run]);
-    const [bytes] = await storageOf(files[run]).read(files[run], [[starts[run], starts[run] + sizes[run]]], place);
-    if (bytes.length < sizes[run])
+    if (!(await readInto(files[run], starts[run], records.subarray(at, at + sizes[run]))))
       throw new GeoshardError('io', `The temporary file ${shown(files[run])} is cut short.`);
-    if (bytes.buffer !== place.buffer) place.set(bytes);
   });
 }

@@ -73,6 +73,13 @@ export async function readRanges(path: string, ranges: readonly ByteRange[], hin
   });
 }
 
+/** Fills memory with a file's bytes from `start` on. Returns false if the file ends first. */
+export async function readInto(path: string, start: number, place: Bytes): Promise<boolean> {
+  const [bytes] = await storageOf(path).read(path, [[start, start + place.length]], place);
+  if (bytes.buffer !== place.buffer) place.set(bytes);
+  return bytes.length === place.length;
+}
+
 /** Reads a small file whole. */
 export async function readMetadata(path: string): Promise<Bytes> {
   const bytes = await readRange(path, 0, LIMITS.metadataBytes + 1);

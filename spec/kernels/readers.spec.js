@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import snappy from 'snappy';
 import { ByteWriter, viewOf } from '../../dist/lib/base/bytes.js';
 import { BadValue } from '../../dist/lib/base/errors.js';
-import { QUICK_SNAPPY, SNAPPY } from '../../dist/lib/dataset/compression.js';
+import { SNAPPY, SNAPPY_FOR_WKB } from '../../dist/lib/dataset/compression.js';
 import { ENCODINGS, readPage, valuesOf } from '../../dist/lib/dataset/page.js';
 import { Records, tokenize } from '../../dist/lib/formats/text/tokenizer.js';
 import { arePlain, areWalkable } from '../../dist/lib/geometry/wkb.js';
@@ -61,7 +61,7 @@ test('Snappy: each reads what the other writes', () => {
   const check = (stretches) => {
     const bytes = Buffer.concat(stretches.map(([part, times]) => Buffer.alloc(part.length * times, part)));
     assert.deepEqual(snappy.uncompressSync(compressed(SNAPPY, bytes)), bytes);
-    assert.deepEqual(snappy.uncompressSync(compressed(QUICK_SNAPPY, bytes)), bytes);
+    assert.deepEqual(snappy.uncompressSync(compressed(SNAPPY_FOR_WKB, bytes)), bytes);
     assert.deepEqual(snappy.uncompressSync(compressed(SNAPPY, bytes, 'store')), bytes);
     assert.deepEqual(expanded(SNAPPY, snappy.compressSync(bytes)), bytes);
   };

@@ -114,10 +114,10 @@ test('an interrupted load leaves no dataset', async () => {
 });
 
 test('more cells than one pass can group still give every row once', async () => {
-  const at = sandbox({ 'a.csv': points(1800, (i) => `${i % 45},${Math.floor(i / 45)}`) });
-  const { blocks } = await createIndex(at('a.csv'), at('d'), { blockRows: 3, splitSize: 4000 });
-  assert.ok(blocks > 600);
-  assert.deepEqual(await validate(at('d')), { valid: true, blocks, rows: 1800, findings: [] });
+  const at = sandbox({ 'a.csv': points(2250, (i) => `${i % 45},${Math.floor(i / 45)}`) });
+  const { blocks } = await createIndex(at('a.csv'), at('d'), { blockRows: 2, splitSize: 4000 });
+  assert.ok(blocks > 1100);
+  assert.deepEqual(await validate(at('d')), { valid: true, blocks, rows: 2250, findings: [] });
   assert.deepEqual(await rowsOf(query(at('d'), { bbox: [7, 2, 8, 2], columns: ['id', '_row'] })), ['97,97', '98,98']);
 });
 

@@ -7,12 +7,11 @@
 // All is big-endian, varints too. This finds the leaves, and kernels/assembly/sqlite.ts reads them.
 import { type Bytes, viewOf } from '../../base/bytes.js';
 import { MB } from '../../base/limits.js';
-import { borrow, giveBack } from '../../base/memory.js';
 import { truths } from '../../expr/truth.js';
 import { arePlain } from '../../geometry/wkb.js';
 import type { ByteRange } from '../../host/storage.js';
-import { type Address, scratch, type Workspace } from '../../kernels/workspace.js';
-import { readRange, storageOf } from '../../storage/files.js';
+import { type Address, borrowWorkspace, returnWorkspace, type Workspace } from '../../kernels/workspace.js';
+import { readInto, readRange } from '../../storage/files.js';
 import { type Column, columnFrom, NULL, nullColumn, numberAt } from '../../table/column.js';
 import { type Field, TEXT } from '../../table/schema.js';
 import { isStoredAsText } from './layout.js';
@@ -112,13 +111,14 @@ export async function readLot(
   positions: number[],
 ): Promise<{ keys: Float64Array; columns: Column[] } | undefined> {
   const size = pages.reduce((total, [start, end]) => total + end - start, 0);
-  const bytes = borrow(size);
-  let filled = 0;
-  for (const range of pages) filled += (await storageOf(file).read(file, [range], bytes.subarray(filled)))[0].length;
-  if (filled < size) return undefined;
-  return scratch((space) => {
-    const start = space.put(bytes.subarray(0, size));
-    giveBack(bytes);
+  const space = borrowWorkspace();
+  try {
+    const start = space.allocate(size);
+    let at = start;
+    for (const [from, to] of pages) {
+      if (!(await readInto(file, from, space.peek(at, to - from)))) return undefined;
+      at += to - from;
+    }
     const leaves = space.run.findLeafRows(start, size, pageBytes, width, first, last);
     if (!leaves) return undefined;
     const keys = space.doubles(space.result(1), space.result());
@@ -128,5 +128,7 @@ export async function readLot(
       return space.frame(() => columnOf(space, leaves, keys.length, position, field)) ?? [];
     });
     return columns.length === fields.length ? { keys, columns } : undefined;
-  });
+  } finally {
+    returnWorkspace(space);
+  }
 }

@@ -9,16 +9,16 @@
 //   cell = i64 a row's key or a node's number, f32 xmin, xmax, ymin, ymax
 import { viewOf } from '../../base/bytes.js';
 import { radixSort, sequence } from '../../base/integers.js';
-import { type Box, union } from '../../geometry/box.js';
+import type { Box } from '../../geometry/box.js';
 import type { Database, SqlValue, Statement } from '../../host/database.js';
 import type { Column } from '../../table/column.js';
-import { boxesOfRecords } from '../curve-sort.js';
 import { identifier, inserter } from './layout.js';
 
 const [HEADER_BYTES, CELL_BYTES] = [4, 24];
 /** Where a cell has each side of a Box. */
 const SIDES = [8, 16, 12, 20];
 const LARGEST_FLOAT = 3.4e38;
+const KEYS_AT_ONCE = 1 << 21;
 /** Where a record for `packRtree` has its key, after its MBR. */
 export const KEY_AT = 32;
 
@@ -26,11 +26,14 @@ function rootOf(db: Database, name: string): Uint8Array | undefined {
   return db.all<{ data: Uint8Array }>(`SELECT data FROM ${identifier(`${name}_node`)} WHERE nodeno = 1`)[0]?.data;
 }
 
-function extentOfNode(node: DataView): Box | null {
-  let extent: Box | null = null;
+function extentOfNode(node: DataView): Box {
+  const extent: Box = [Infinity, Infinity, -Infinity, -Infinity];
   const end = Math.min(HEADER_BYTES + node.getUint16(2) * CELL_BYTES, node.byteLength - CELL_BYTES + 1);
   for (let at = HEADER_BYTES; at < end; at += CELL_BYTES) {
-    extent = union(extent, SIDES.map((side) => node.getFloat32(at + side)) as Box);
+    for (let side = 0; side < 4; side++) {
+      const value = node.getFloat32(at + SIDES[side]);
+      extent[side] = side < 2 ? Math.min(extent[side], value) : Math.max(extent[side], value);
+    }
   }
   return extent;
 }
@@ -54,6 +57,40 @@ function insertPair(insert: Statement, key: bigint, value: SqlValue): void {
   insert.step();
 }
 
+/** Fills `<name>_rowid`. Keys that fall between those of a table make SQLite split its pages, so many are sorted first. */
+class LeafTable {
+  private readonly keys: BigInt64Array;
+  private readonly leaves: BigInt64Array;
+  private count = 0;
+
+  constructor(
+    private readonly insert: ReturnType<typeof inserter>,
+    rows: number,
+  ) {
+    this.keys = new BigInt64Array(Math.min(rows, KEYS_AT_ONCE));
+    this.leaves = new BigInt64Array(this.keys.length);
+  }
+
+  add(key: bigint, leaf: bigint): void {
+    if (this.count === this.keys.length) this.flush();
+    this.keys[this.count] = key;
+    this.leaves[this.count++] = leaf;
+  }
+
+  flush(): void {
+    const { keys, leaves, count } = this;
+    // The order only saves time, so the low half of each key will do.
+    const [order, halves] = [sequence(0, count), new Uint32Array(count)];
+    for (let row = 0; row < count; row++) halves[row] = Number(BigInt.asUintN(32, keys[row]));
+    radixSort(halves, order);
+    this.insert(count, (statement, first, i) => {
+      statement.bind(first, keys[order[i]]);
+      statement.bind(first + 1, leaves[order[i]]);
+    });
+    this.count = 0;
+  }
+}
+
 /** Fills an empty R-tree with `count` records, which come in the order of the curve. */
 export async function packRtree(
   db: Database,
@@ -66,7 +103,7 @@ export async function packRtree(
   const [nodes, parents] = ['node', 'parent'].map((table) =>
     db.prepare(`INSERT OR REPLACE INTO ${identifier(`${name}_${table}`)} VALUES (?, ?)`),
   );
-  const insertLeaves = inserter(db, identifier(`${name}_rowid`), 2);
+  const leaves = new LeafTable(inserter(db, identifier(`${name}_rowid`), 2), count);
   // Each level, from the leaves up, has one node in the making, and knows how many cells it is yet to be given.
   const levels: { node: DataView; number: bigint; due: number }[] = [];
   for (let [due, number] = [count, 2]; levels.length === 0 || due > 1; number += due) {
@@ -75,7 +112,7 @@ export async function packRtree(
   }
   levels[levels.length - 1].node.setUint16(0, levels.length - 1);
 
-  const add = (height: number, id: bigint, boxes: ArrayLike<number>, box: number): void => {
+  const add = (height: number, id: bigint, box: Box): void => {
     const level = levels[height];
     const { node } = level;
     const cells = node.getUint16(2);
@@ -83,35 +120,25 @@ export async function packRtree(
     node.setUint16(2, cells + 1);
     node.setBigInt64(at, id);
     for (let side = 0; side < 4; side++) {
-      const value = boxes[box * 4 + side];
-      node.setFloat32(at + SIDES[side], side < 2 ? floatBelow(value) : -floatBelow(-value));
+      node.setFloat32(at + SIDES[side], side < 2 ? floatBelow(box[side]) : -floatBelow(-box[side]));
     }
     if (height > 0) insertPair(parents, id, level.number);
+    else leaves.add(id, level.number);
     if (--level.due > 0 && cells + 1 < capacity) return;
     const blob = new Uint8Array(node.buffer);
     insertPair(nodes, level.number, blob);
-    if (height + 1 < levels.length) add(height + 1, level.number++, extentOfNode(node) as Box, 0);
+    if (height + 1 < levels.length) add(height + 1, level.number++, extentOfNode(node));
     blob.fill(0);
   };
+  const box: Box = [0, 0, 0, 0];
   for await (const cells of records) {
-    const boxes = boxesOfRecords(cells);
-    const [keys, leaves] = [new BigInt64Array(cells.length), new BigInt64Array(cells.length)];
-    for (let row = 0; row < cells.length; row++) {
-      keys[row] = cells.view.getBigInt64(cells.starts[row] + KEY_AT, true);
-      leaves[row] = levels[0].number;
-      add(0, keys[row], boxes, row);
+    const { view, starts } = cells;
+    for (let row = 0; row < starts.length; row++) {
+      for (let side = 0; side < 4; side++) box[side] = view.getFloat64(starts[row] + side * 8, true);
+      add(0, view.getBigInt64(starts[row] + KEY_AT, true), box);
     }
-    // SQLite inserts far faster in the order of the keys.
-    const order = sequence(0, keys.length);
-    radixSort(
-      new Uint32Array(keys.length).map((_, row) => Number(keys[row])),
-      order,
-    );
-    insertLeaves(order.length, (statement, first, i) => {
-      statement.bind(first, keys[order[i]]);
-      statement.bind(first + 1, leaves[order[i]]);
-    });
   }
+  leaves.flush();
 }
 
 /** The standard's triggers, by which the tree follows a layer that another program edits. */

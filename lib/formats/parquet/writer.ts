@@ -5,7 +5,7 @@ import type { KeyValue } from 'hyparquet';
 import { ByteWriter } from '../../base/bytes.js';
 import { MB } from '../../base/limits.js';
 import { once } from '../../base/memory.js';
-import { QUICK_SNAPPY } from '../../dataset/compression.js';
+import { SNAPPY, SNAPPY_FOR_WKB } from '../../dataset/compression.js';
 import { ParquetWriter } from '../../dataset/parquet-writer.js';
 import { BLOCK_PAGING, OpenGroup, type PagesNote, type Paging } from '../../dataset/row-group.js';
 import { crsName, LON_LAT, projjsonOf } from '../../geometry/crs.js';
@@ -16,7 +16,7 @@ import type { Layout, OutputFormat } from '../output-format.js';
 import { CRS_KEY } from './footer.js';
 
 /** No index leads to single pages, so they may be larger than a block's. */
-const PAGING: Paging = { form: 'plain', codec: QUICK_SNAPPY, rows: 16_384, bytes: MB };
+const PAGING: Paging = { form: 'plain', codec: SNAPPY, geometryCodec: SNAPPY_FOR_WKB, rows: 16_384, bytes: MB };
 const FEW_ROWS = BLOCK_PAGING.rows;
 
 /** Of the next `size` bytes of a piece. Without `pages`, they are packed rows. */

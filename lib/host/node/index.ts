@@ -137,6 +137,13 @@ const network: Network = {
 /** V8 lets a thread's room for new objects grow to twice this, so a long run would take more memory, and no less time. */
 const YOUNG_MB = 24;
 
+/** Node 20 has no call that frees memory, but a closed port takes what is moved to it, and drops it. */
+const nowhere = lazy(() => {
+  const { port1 } = new (builtin('node:worker_threads').MessageChannel)();
+  port1.close();
+  return port1;
+});
+
 const threads: Threads = {
   cores: availableCores,
   startThread(url, receive, ended) {
@@ -156,8 +163,9 @@ const threads: Threads = {
   },
   joinParent(receive) {
     const port = (builtin('node:worker_threads').parentPort as MessagePort).on('message', receive);
-    return (message) => port.postMessage(message);
+    return (message, moved) => port.postMessage(message, moved && [moved.buffer as ArrayBuffer]);
   },
+  free: ({ buffer }) => nowhere().postMessage(null, [buffer as ArrayBuffer]),
 };
 
 let lent = false;

@@ -45,19 +45,24 @@ function slotOf(head: u64, bits: i32): Address {
   return TABLE + i32((head * 0x9e3779b185ebca87) >> (64 - bits)) * 2;
 }
 
-function compressStretch(start: Address, end: Address, to: Address, least: i32): Address {
-  const bits = min(TABLE_BITS, 32 - clz((end - start) | 255));
+function compressStretch(start: Address, end: Address, to: Address, least: i32, step: i32): Address {
+  // Longer steps fill fewer slots, and a smaller table stays in the cache.
+  const bits = min(TABLE_BITS, 32 - clz((end - start) | 255)) - ctz(step);
   memory.fill(TABLE, 0, 2 << bits);
   let out = to;
   let literal = start;
-  // After 32 misses in a row it looks at every second byte, and so on, which hurries through what will not compress.
+  // After 32 misses in a row it takes double steps, and so on, which hurries through what will not compress.
   for (let at = start + 1, misses = 32; at + 8 <= end; ) {
     const slot = slotOf(headAt(at, least), bits);
-    const earlier = start + load<u16>(slot);
+    let earlier = start + load<u16>(slot);
     store<u16>(slot, at - start);
     if (headAt(earlier, least) !== headAt(at, least)) {
-      at += misses++ >> 5;
+      at += (misses++ >> 5) * step;
       continue;
+    }
+    // The match may begin among the bytes that the last step passed over.
+    for (const first = max(literal, at - step + 1); at > first && earlier > start; at--, earlier--) {
+      if (byteAt(at - 1) !== byteAt(earlier - 1)) break;
     }
     if (at > literal) out = writeLiteral(literal, at - literal, out);
     const size = sharedLength(earlier, at, end - at);
@@ -69,12 +74,12 @@ function compressStretch(start: Address, end: Address, to: Address, least: i32):
   return literal < end ? writeLiteral(literal, end - literal, out) : out;
 }
 
-/** Makes copies of at `least` 4 to 8 bytes. Returns the compressed bytes, and reports their size. */
-export function snappy(start: Address, size: i32, least: i32): Address {
+/** Looks for copies of at `least` 4 to 8 bytes, at every `step`th. Returns the compressed bytes, and reports their size. */
+export function snappy(start: Address, size: i32, least: i32, step: i32): Address {
   const compressed = allocate(size + size / 6 + 32, 1);
   let out = writeVarint(size, compressed);
   for (let done = 0; done < size; done += STRETCH) {
-    out = compressStretch(start + done, start + min(size, done + STRETCH), out, least);
+    out = compressStretch(start + done, start + min(size, done + STRETCH), out, least, step);
   }
   report(0, out - compressed);
   return compressed;
