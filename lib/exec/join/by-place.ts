@@ -63,7 +63,7 @@ function matchingOf({ relation, geometries, ordinals, excludeSelf }: SpatialMatc
 }
 
 /** Matching costs more than reading, so threads pay sooner. */
-const MATCHING_COST = 4;
+const MATCHING_COST = 2;
 const heavier = (pipeline: Pipeline): Pipeline => ({
   ...pipeline,
   weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * MATCHING_COST,
