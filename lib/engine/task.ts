@@ -14,7 +14,7 @@ export interface TaskContext {
   /** A long task awaits this often. It throws once the run has been stopped. */
   breathe(): Promise<void>;
   /** What `make` makes of a shared value. Each thread makes it once, so `make` must not be a new closure each time. */
-  shared<T, R>(handle: Shared<T>, make: (value: T) => R): R;
+  shared<T, R>(handle: Shared<T>, make: (value: T, context: TaskContext) => R): R;
 }
 
 /** What it yields must survive structured cloning. It may be run twice, so it writes only files of its own naming. */
@@ -46,10 +46,10 @@ export function contextOf(values: SharedValues, inline: boolean, turn = () => br
   return {
     inline,
     breathe: turn,
-    shared<T, R>({ id }: Shared<T>, make: (value: T) => R): R {
+    shared<T, R>({ id }: Shared<T>, make: (value: T, context: TaskContext) => R): R {
       const byId = made.get(make) ?? new Map<string, unknown>();
       made.set(make, byId);
-      if (!byId.has(id)) byId.set(id, make(values.get(id) as T));
+      if (!byId.has(id)) byId.set(id, make(values.get(id) as T, this));
       return byId.get(id) as R;
     },
   };

@@ -29,6 +29,7 @@ const MANY_SHAPES = 256;
 const [SEARCH_WORK, CELL_WORK] = [128, 32];
 /** The longest first list, and the memory for cells beyond what grows with that. */
 const [MOST_CELL_ITEMS, CELL_BYTES] = [2 ** 22, 24 * MB];
+const CACHED_ITEMS = 2 ** 20;
 const NODES_AT_ONCE = 16384;
 /** How far from 0 an x and a y may be for the bounds on distances to hold. Real data strays a little past the poles. */
 const [PLANE_RANGE, SPHERE_RANGE] = [
@@ -196,11 +197,7 @@ export class Candidates {
     const usesCells = !this.measuring || boxes.length >= MANY_SHAPES * 4;
     space.now.doubles.set(count * 4 === boxes.length ? boxes : boxes.subarray(row * 4, (row + count) * 4), queries / 8);
     if (usesCells && boxes[row * 4] === boxes[row * 4 + 2]) this.points += count;
-    if (
-      usesCells &&
-      this.hasCells === undefined &&
-      this.points * SEARCH_WORK + space.run.rayWork() > this.cellItems * CELL_WORK
-    )
+    if (usesCells && this.hasCells === undefined && this.points * SEARCH_WORK + space.run.rayWork() > this.cellWork)
       this.hasCells = this.openCells();
     if (usesCells && this.hasCells) space.run.recallCells(queries, count, most);
     else space.now.ints.fill(0, ranges / 4, ranges / 4 + count * 2);
@@ -208,6 +205,11 @@ export class Candidates {
     this.from = row;
     this.to = row + count;
     return count;
+  }
+
+  /** Lists that outgrow the processor's cache cost more for each item. */
+  private get cellWork(): number {
+    return this.cellItems * CELL_WORK * Math.max(1, this.cellItems / CACHED_ITEMS);
   }
 
   private finish(done: number): void {

@@ -7,6 +7,7 @@ import { Shape, SMALL_SHAPE } from '../geometry/shape.js';
 import type { Batch } from '../table/batch.js';
 import { Column } from '../table/column.js';
 import { PackedBatch, pack } from '../table/records.js';
+import { Candidates } from './candidates.js';
 import { LayerBuilder, type LayerData, type LayerSchema } from './layer-data.js';
 
 export class Layer {
@@ -17,9 +18,15 @@ export class Layer {
   readonly tree: RTree | undefined;
   private lowest: Float64Array | undefined;
   private readonly small = new Shape();
-  private readonly prepared = new Map<number, Shape>();
+  private readonly prepared: Map<number, Shape>;
+  private ownFinder: Candidates | undefined;
 
-  constructor({ fields, records, starts, sizes, boxes, numbers, tree }: LayerData) {
+  /** A `twin` has the same rows, perhaps under other names. What either finds out about their shapes serves both. */
+  constructor(
+    { fields, records, starts, sizes, boxes, numbers, tree }: LayerData,
+    private readonly twin?: Layer,
+  ) {
+    this.prepared = twin?.prepared ?? new Map();
     this.rows = new PackedBatch(asBuffer(records), starts, fields);
     this.boxes = boxes;
     this.numbers = numbers;
@@ -38,6 +45,13 @@ export class Layer {
       await breathe();
     }
     return new Layer(builder.finish());
+  }
+
+  /** It finds the rows that shapes may meet. Undefined if no row has an MBR. */
+  get finder(): Candidates | undefined {
+    this.ownFinder ??=
+      this.twin?.finder ?? (this.tree && new Candidates(this.tree, this.geometries, this.boxes, false));
+    return this.ownFinder;
   }
 
   /** For each node of the R-tree, the lowest `_row` under it. */

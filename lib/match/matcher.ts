@@ -74,7 +74,7 @@ export class Matcher {
   /** Undefined if no row of the layer has an MBR. */
   get finder(): Candidates | undefined {
     const { tree, geometries, boxes } = this.layer;
-    this.ownFinder ??= tree && new Candidates(tree, geometries, boxes, this.metric !== undefined);
+    this.ownFinder ??= this.metric ? tree && new Candidates(tree, geometries, boxes, true) : this.layer.finder;
     return this.ownFinder;
   }
 

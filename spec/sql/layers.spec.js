@@ -1,9 +1,9 @@
-// Aggregates of a whole layer, on datasets whose blocks are skipped, against brute force.
+// Aggregates of a whole layer, on datasets whose blocks are skipped, and a layer that is joined twice, against brute force.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { createIndex, sql } from '../../dist/lib/index.js';
+import { createIndex, open, sql } from '../../dist/lib/index.js';
 import { seeded } from '../support/mutations.js';
-import { sandbox } from '../support/sandbox.js';
+import { lines, rowsOf, sandbox } from '../support/sandbox.js';
 import { csvOf, PARTITIONERS } from '../support/shapes.js';
 
 const random = seeded();
@@ -63,4 +63,37 @@ test('the union of many blocks of squares has the area of the cells that they co
       ]),
     ).length,
   );
+});
+
+test('zones that are joined to both ends of a trip are read once, unless the two joins want different things of them', async () => {
+  const zones = Array.from({ length: 60 }, (_, id) => ({ id, code: 99 - id, x: random(90), y: random(90) }));
+  const trips = Array.from({ length: 9000 }, (_, id) => [id, ...[0, 1, 2, 3].map(() => random(100) + 0.5)]);
+  const square = ({ x, y }) => `POLYGON ((${x} ${y}, ${x + 15} ${y}, ${x + 15} ${y + 15}, ${x} ${y + 15}, ${x} ${y}))`;
+  const at = sandbox({
+    'zones.csv': lines(
+      'id,code,wkt',
+      zones.map((zone) => `${zone.id},${zone.code},"${square(zone)}"`),
+    ),
+    'trips.csv': lines('trip,ax,ay,bx,by', trips.map(String)),
+  });
+  const { blocks } = await createIndex(at('zones.csv'), at('zones'), { blockRows: 10 });
+  const around = (x, y) => zones.filter((zone) => x > zone.x && x < zone.x + 15 && y > zone.y && y < zone.y + 15);
+  const within = (point, alias) => `ST_Within(ST_Point(${point}), ${alias}.geometry)`;
+  for (const [name, least, threads, reads] of [
+    ['id', undefined, 1, 1],
+    ['id', undefined, 2, 1],
+    ['code', undefined, 1, 2],
+    ['id', 1, 1, 2],
+  ]) {
+    const result = sql(
+      `SELECT trip, a.id, b.${name} AS other FROM trips t JOIN zones a ON ${within('ax, ay', 'a')}
+         JOIN zones b ON ${within('bx, t.by', 'b')} ${least ? `WHERE b.id >= ${least}` : ''}`,
+      { tables: { zones: at('zones'), trips: await open(at('trips.csv'), { splitSize: 150_000 }) }, threads },
+    );
+    const expected = trips.flatMap(([trip, ax, ay, bx, by]) =>
+      around(ax, ay).flatMap((a) => around(bx, by).flatMap((b) => (b.id < least ? [] : `${trip},${a.id},${b[name]}`))),
+    );
+    assert.deepEqual(await rowsOf(result), expected.sort());
+    assert.equal(Math.floor(result.stats.blocksRead / blocks), reads);
+  }
 });

@@ -5,11 +5,14 @@
 // is broadcast after all if it fits.
 
 import { BROADCAST_BYTES, formatBytes, MB } from '../../base/limits.js';
+import { once } from '../../base/memory.js';
 import { countAsRead, drive, type Pipeline, step, stepsOf, withStep } from '../../engine/drive.js';
 import type { Run } from '../../engine/run.js';
 import { bytesOfPiece, type Sink } from '../../engine/sink.js';
-import { bytesOf, rowsOf } from '../../formats/table.js';
+import type { Shared } from '../../engine/task.js';
+import { bytesOf, rowsOf, type Table } from '../../formats/table.js';
 import { converse } from '../../geometry/relation.js';
+import { Layer } from '../../match/layer.js';
 import { LayerBuilder, type LayerData, type LayerSchema, layerSchema } from '../../match/layer-data.js';
 import {
   fieldsOf,
@@ -17,12 +20,13 @@ import {
   isFiltered,
   type Join,
   keepsUnmatched,
+  type Plan,
   type SpatialMatch,
   scanIndexing,
 } from '../../plan/plan.js';
 import { buildSideOf, estimateBytes } from '../../plan/rules/build-sides.js';
 import { broadcast, type JoinRun, joiningOf } from './broadcast.js';
-import { indexOf, joinBlocks, type Matching, type PlacedSplit, probeLayer } from './spatial-tasks.js';
+import { joinBlocks, type Matching, type PlacedSplit, probeLayer, SpatialIndex } from './spatial-tasks.js';
 
 const TASKS = new URL('./spatial-tasks.js', import.meta.url).href;
 
@@ -69,6 +73,19 @@ const heavier = (pipeline: Pipeline): Pipeline => ({
   weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * MATCHING_COST,
 });
 
+/** What a layer's cells are read from, whatever they are called. Undefined unless that is a scan and expressions on it. */
+function originOf(plan: Plan, { fields, ordinal }: LayerSchema): { table: Table; rest: string } | undefined {
+  if (plan.node !== 'project' || plan.input.node !== 'scan') return undefined;
+  const { table, columns: _, ...scan } = plan.input;
+  const cells = fields.map(({ name }) => plan.outputs.find((output) => output.name === name)?.expr);
+  return { table, rest: JSON.stringify([cells, scan, plan.typed, ordinal === undefined]) };
+}
+
+/** The layers that a run holds. Zones that are joined to both ends of a trip are read and indexed once. */
+const loadedIn = once(
+  (_: Run) => [] as { origin: ReturnType<typeof originOf>; data: LayerData; shared: Shared<LayerData> }[],
+);
+
 /** If left rows were pruned unread, it ends with the number of all of them: NaN if a filter keeps that from being known. */
 async function* broadcastJoin(
   given: JoinRun,
@@ -89,15 +106,17 @@ async function* broadcastJoin(
   // A small layer may rule out most blocks of a dataset.
   if (table && (!table.dataset || bytes > 4 * MB))
     await run.expect(table.splits.length, bytesOf(table.splits) * MATCHING_COST);
-  const data = await loadLayer(
-    run,
-    heldBlocks ? [heldBlocks] : compile(plans[held]),
-    schemaOf(join, spatial, held),
-    name,
-    bytes,
-  );
-  const layer = { data, matching: matchingOf(spatial, streamed) };
-  const side = indexOf(layer);
+  const schema = schemaOf(join, spatial, held);
+  const loaded = loadedIn(run);
+  const origin = originOf(plans[held], schema);
+  let layer = origin && loaded.find((it) => it.origin?.table === origin.table && it.origin.rest === origin.rest);
+  if (!layer) {
+    const data = await loadLayer(run, heldBlocks ? [heldBlocks] : compile(plans[held]), schema, name, bytes);
+    layer = { origin, data, shared: run.share(data) };
+    loaded.push(layer);
+  }
+  const matching = matchingOf(spatial, streamed);
+  const side = new SpatialIndex(new Layer({ ...layer.data, ...schema }), matching);
   // Left rows that are not read can be counted only if their number is known.
   const prunes = table !== undefined && (streamed === 1 || (!keepsUnmatched(join) && (table.counted || !join.reports)));
   async function* reachable(): AsyncGenerator<Pipeline> {
@@ -112,7 +131,7 @@ async function* broadcastJoin(
     given,
     joining,
     reachable(),
-    step(TASKS, probeLayer, { joining, layer: run.share(layer), prunes }),
+    step(TASKS, probeLayer, { joining, layer: run.share({ data: layer.shared, schema, matching }), prunes }),
     () => side,
   );
   if (!prunes || streamed === 1) return undefined;

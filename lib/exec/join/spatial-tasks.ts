@@ -3,7 +3,7 @@
 import { IntList } from '../../base/integers.js';
 import { overdue } from '../../base/turns.js';
 import type { OperatorContext, Reader, Step } from '../../engine/pipeline.js';
-import type { Shared } from '../../engine/task.js';
+import type { Shared, TaskContext } from '../../engine/task.js';
 import { itself } from '../../engine/task.js';
 import type { NumberedSplit } from '../../formats/table.js';
 import { type Box, boxAt } from '../../geometry/box.js';
@@ -31,7 +31,7 @@ export interface Matching {
   excludeSelf?: boolean;
 }
 
-class SpatialIndex implements BuildSide {
+export class SpatialIndex implements BuildSide {
   readonly matcher: Matcher;
   readonly held: Batch;
   readonly rows: IntList;
@@ -73,12 +73,19 @@ class SpatialIndex implements BuildSide {
   }
 }
 
+/** Several joins may hold the same data, each under its own names. */
 export interface SharedLayer {
-  data: LayerData;
+  data: Shared<LayerData>;
+  schema: LayerSchema;
   matching: Matching;
 }
 
-export const indexOf = ({ data, matching }: SharedLayer): SpatialIndex => new SpatialIndex(new Layer(data), matching);
+const layerOf = (data: LayerData): Layer => new Layer(data);
+
+function indexOf({ data, schema, matching }: SharedLayer, context: TaskContext): SpatialIndex {
+  const layer = new Layer({ ...context.shared(data, itself), ...schema }, context.shared(data, layerOf));
+  return new SpatialIndex(layer, matching);
+}
 
 export interface Probing {
   joining: Joining;
