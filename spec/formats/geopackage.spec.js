@@ -165,7 +165,8 @@ test('a cell may be stored as any class; one that fits no value makes its row ba
   ]);
 });
 
-test('damage gives rows or one of our errors', async () => {
+test('damage gives rows or one of our errors, and prints nothing', async (t) => {
+  const printed = t.mock.method(process.stderr, 'write');
   const table = `CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME, geom); INSERT INTO t VALUES (1, '2024-01-01', ${blob('LINESTRING(0 0,1 1)')})`;
   const path = await packageOf({ t: table });
   const whole = readFileSync(path);
@@ -178,6 +179,7 @@ test('damage gives rows or one of our errors', async () => {
   await query(CITIES).writeTo(path);
   writeFileSync(path, readFileSync(path).subarray(0, 150_000));
   await assert.rejects(query(path).count(), { kind: 'input', message: /malformed/ });
+  assert.equal(printed.mock.callCount(), 0);
 });
 
 test('rows that are read from the pages are those that SQLite gives, in a deep tree with odd rows among them', async () => {

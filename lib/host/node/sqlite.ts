@@ -6,6 +6,8 @@ import { GeoshardError, messageOf } from '../../base/errors.js';
 import type { Database, SqlValue, Statement } from '../database.js';
 
 const sqlite = await initialise();
+// It would print each failure, as well as throw it.
+Object.assign(sqlite.config, { warn: () => undefined });
 const { capi, wasm } = sqlite;
 const c = wasm.exports as Record<string, (...args: (number | bigint)[]) => number>;
 const { SQLITE_OK: OK, SQLITE_IOERR: IOERR } = capi;

@@ -4,8 +4,10 @@
 //
 //   heading   the complement of: row << 3 | the WKB's thousands << 1 | whether the part holds the anchor
 //   edges     the address of the first vertex of each that reaches the cell
+
 import { Address, allocate, intAt, report, setInt } from './memory';
-import { dimsOf, fetchPolygon, isNear, listEdges, sideOf, strideOf } from './polygons';
+import { dimsOf, fetchPolygon, isNear, listEdges, sideOf } from './polygons';
+import { strideOf } from './wkb';
 
 /** Lists all the borders, for an anchor that none holds. Reports the size of the list. Returns 0 if a row is no polygon. */
 export function listBorders(rows: Address, count: i32, vertices: i32): Address {

@@ -1,9 +1,8 @@
 // The MBRs of geometries. A corner is one vector of x and y, and a box is two: 32 bytes, all NaN if there is no MBR.
-import { Address, allocate, byteAt, Cells, check, intAt, report, setInt } from './memory';
 
-const POINT = 1;
-const LINE = 2;
-const POLYGON = 3;
+import { Address, allocate, byteAt, Cells, check, intAt, report, setInt } from './memory';
+import { LINE, POINT, POLYGON } from './wkb';
+
 const MALFORMED = 'a geometry is malformed';
 /** Well above the nesting that any parser lets in, and well below what the stack holds. */
 const DEEPEST = 256;

@@ -2,11 +2,11 @@
 // MBR into 16 horizontal bands, and has for each the least and the greatest x of the edges in it, in 256ths of the width.
 //
 //   16 bytes of least x, then 16 of greatest
+
 import { boxesOf, roundOutward } from './boxes';
 import { Address, allocate, Cells, intAt, release, setInt } from './memory';
 import { boxOfItem, found, isRecalled, itemRows, ranges } from './tree';
-
-const LINE = 2;
+import { LINE } from './wkb';
 
 /** Two points, or a box, as four bytes from 0 to 255 within an MBR. It never decreases, so what meets still meets. */
 function placeIn(mbr: v128, points: v128): v128 {

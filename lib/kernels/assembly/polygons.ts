@@ -3,10 +3,12 @@
 //
 // A polygon is fetched when it is first needed. Its edges are sorted into horizontal stripes, so that a ray towards +x
 // meets only those of one. A large one also gets a raster, which spares most rays.
+
 import { Address, allocate, check, intAt, release, report, result, setInt, zeroInts } from './memory';
 import { hasGaps } from './outlines';
 import { INSIDE, markEdge, newRaster, OUTSIDE, paint, pixelOf, placeOfPixel, UNKNOWN, UNSURE } from './rasters';
 import { found, isRecalled, itemRows, laneOf, ranges } from './tree';
+import { strideOf } from './wkb';
 
 /** Puts a row's MBR, the size of its WKB and the WKB into new memory. Returns 0 if it is no polygon or multipolygon. */
 export declare function fetchPolygon(row: i32): Address;
@@ -41,11 +43,6 @@ class Index {
 /** The thousands of the type of a polygon that was fetched. */
 export function dimsOf(box: Address): i32 {
   return i32(load<u32>(box + 36, 1) / 1000) & 3;
-}
-
-/** The size of a vertex, from the thousands of a type of WKB. */
-export function strideOf(dims: i32): i32 {
-  return (2 + (dims & 1) + (dims >> 1)) * 8;
 }
 
 /** Lists the edges of a polygon that was fetched, as `entries` has them, and then a 0. Reports how many they are. */

@@ -61,7 +61,7 @@ function compressStretch(start: Address, end: Address, to: Address, least: i32, 
       continue;
     }
     // The match may begin among the bytes that the last step passed over.
-    for (const first = max(literal, at - step + 1); at > first && earlier > start; at--, earlier--) {
+    for (let passed = step - 1; passed > 0 && at > literal && earlier > start; passed--, at--, earlier--) {
       if (byteAt(at - 1) !== byteAt(earlier - 1)) break;
     }
     if (at > literal) out = writeLiteral(literal, at - literal, out);

@@ -1,12 +1,17 @@
-// Whether WKB from a file is already in our own form, which geometry/wkb.ts describes.
+// Our own form of WKB, which geometry/wkb.ts describes, and whether that of a file is already in it.
 import { Address, byteAt, Cells } from './memory';
 
-const POINT = 1;
-const LINE = 2;
-const POLYGON = 3;
-const COLLECTION = 7;
+export const POINT = 1;
+export const LINE = 2;
+export const POLYGON = 3;
+export const COLLECTION = 7;
 /** In place of an address. */
 const WRONG = i32.MAX_VALUE;
+
+/** The bytes of a vertex, by the thousands of its geometry's type. */
+export function strideOf(dims: i32): i32 {
+  return (2 + (dims & 1) + (dims >> 1)) * 8;
+}
 
 /** Whether the vertices of a point, a line or a ring are enough, finite and, for a ring, closed. */
 function isSound(start: Address, end: Address, stride: i32, type: i32): bool {
@@ -25,7 +30,7 @@ function endOf(start: Address, end: Address, levels: i32, strict: bool): Address
   const type = i32(code % 1000);
   const dims = i32(code / 1000);
   if (type < POINT || type > COLLECTION || dims > 3) return WRONG;
-  const stride = (2 + (dims & 1) + (dims >> 1)) * 8;
+  const stride = strideOf(dims);
   let at = start + (type > LINE ? 9 : 5);
   for (let parts = type > LINE ? load<u32>(start, 5) : 1; parts > 0; parts--) {
     if (end - at < 4) return WRONG;

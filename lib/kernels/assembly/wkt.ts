@@ -1,7 +1,9 @@
 // WKT and EWKT straight from bytes to WKB, in any letter case and spacing. geometry/wkb.ts has the form of the WKB, and
 // geometry/curves.ts what becomes of SQL/MM's curve types. geometry/wkt-parser.ts puts the refusals into words.
+
 import { Address, byteAt, Cells, refuse, report, roomFor, UNREAD } from './memory';
 import { numberEnd, scanNumber } from './numbers';
+import { COLLECTION, LINE, POINT, POLYGON } from './wkb';
 
 const SPACE = 0x20;
 const OPEN = 0x28;
@@ -10,10 +12,6 @@ const COMMA = 0x2c;
 const SEMICOLON = 0x3b;
 const EQUALS = 0x3d;
 
-const POINT = 1;
-const LINE = 2;
-const POLYGON = 3;
-const COLLECTION = 7;
 const CIRCULAR_STRING = 8;
 const COMPOUND_CURVE = 9;
 const CURVE_POLYGON = 10;
