@@ -50,8 +50,10 @@ export async function* deliver(batches: AsyncIterable<Batch>, sink: Sink, inline
     if (format) notes.push(format.encode(batch, sink, out, warnings));
     else pack(batch, fields, out);
     if (out.length < PIECE_BYTES) continue;
-    yield { rows, bytes: out.drain(), notes: notes.splice(0), warnings: [...warnings] };
-    rows = 0;
+    // The piece takes the writer's memory with it, and the next will be about as large.
+    const room = Math.ceil(out.length * 1.25);
+    yield { rows, bytes: out.written(), notes: notes.splice(0), warnings: [...warnings] };
+    [rows, out] = [0, new ByteWriter(room)];
   }
   if (rows > 0) yield { rows, bytes: out?.drain(), notes: notes.splice(0), warnings: [...warnings] };
 }
