@@ -35,7 +35,7 @@ export interface OutputFormat<Note = unknown> {
   typed: boolean;
   /** Adds a warning for whatever the format cannot keep. */
   encode(batch: Batch, layout: Layout, out: ByteWriter, warnings: Set<string>): Note;
-  /** The file's bytes. A chunk need be valid only until the next is asked for, and a piece is no longer. */
+  /** The file's bytes. A piece is valid only until the next is asked for, and a chunk need last no longer. */
   assemble(
     pieces: AsyncIterable<Noted<Note>>,
     layout: Layout,

@@ -73,12 +73,12 @@ const heavier = (pipeline: Pipeline): Pipeline => ({
   weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * MATCHING_COST,
 });
 
-/** What a layer's cells are read from, whatever they are called. Undefined unless that is a scan and expressions on it. */
+/** What a layer's columns are made of, whatever they are called. Undefined unless that is a scan and expressions on it. */
 function originOf(plan: Plan, { fields, ordinal }: LayerSchema): { table: Table; rest: string } | undefined {
   if (plan.node !== 'project' || plan.input.node !== 'scan') return undefined;
   const { table, columns: _, ...scan } = plan.input;
-  const cells = fields.map(({ name }) => plan.outputs.find((output) => output.name === name)?.expr);
-  return { table, rest: JSON.stringify([cells, scan, plan.typed, ordinal === undefined]) };
+  const exprs = fields.map(({ name }) => plan.outputs.find((output) => output.name === name)?.expr);
+  return { table, rest: JSON.stringify([exprs, scan, plan.typed, ordinal === undefined]) };
 }
 
 /** The layers that a run holds. Zones that are joined to both ends of a trip are read and indexed once. */
