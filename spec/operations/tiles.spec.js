@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { zxyToTileId } from 'pmtiles';
 import { createIndex, deleteRows, query, sql, tiles } from '../../dist/lib/index.js';
 import { idOf } from '../../dist/lib/tiles/grid.js';
+import { someOf } from '../support/effort.js';
 import { fixture, lines, sandbox } from '../support/sandbox.js';
 import { crowd, featuresIn, inTiles, openPmtiles, randomOf } from '../support/tiles.js';
 
@@ -59,7 +60,7 @@ test('every zoom counts each point once, and the greatest has each in its place,
   const header = await openPmtiles(at('one.pmtiles')).getHeader();
   assert.ok(header.leafDirectoryLength > 0);
   assert.equal(header.numAddressedTiles, summary.tiles);
-  for (const zoom of [0, 1, 3, 6]) {
+  for (const zoom of someOf([3, 0, 1, 6])) {
     const features = (await tilesAt(at('one.pmtiles'), zoom)).flatMap((tile) => tile.features);
     assert.equal(
       features.reduce((sum, { properties }) => sum + (properties.count ?? 1), 0),

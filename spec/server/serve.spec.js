@@ -5,7 +5,7 @@ import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { after, test } from 'node:test';
 import { append, createIndex, deleteRows, open, query, serve, tiles } from '../../dist/lib/index.js';
-import { quota } from '../support/effort.js';
+import { quota, someOf } from '../support/effort.js';
 import { fixture, lines, sandbox, textOf, until } from '../support/sandbox.js';
 import { crowd, featuresIn, inTiles, openPmtiles } from '../support/tiles.js';
 
@@ -248,13 +248,13 @@ test('a crowded tile counts its rows exactly, and nearly in their places; the ot
   const own = sandbox({ 'crowd.csv': lines('lon,lat', points.map(String)) });
   await createIndex(own('crowd.csv'), own('crowd'), { blockRows: 800 });
   const { tile } = await start(own('crowd'));
-  for (const [z, x, y, params, error] of [
+  for (const [z, x, y, params, error] of someOf([
     [0, 0, 0, {}, 0.2],
     [1, 1, 0, {}, 0],
     [3, 4, 2, {}, 0],
     [7, 71, 42, { cells: 'always' }, 0],
     [0, 0, 0, { where: '_row % 2 = 0' }, 0],
-  ]) {
+  ])) {
     const counts = new Map();
     const add = (key, count) => counts.set(key, (counts.get(key) ?? 0) + count);
     for (const point of points.filter((_, row) => !params.where || row % 2 === 0)) {

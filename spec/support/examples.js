@@ -1,9 +1,13 @@
 // Runs the examples of a page as a reader would: in order, in one folder that has the sample files and the package.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { BINARY, fixture, ROOT, sandbox } from './sandbox.js';
+
+export const PAGES = readdirSync(join(ROOT, 'docs'))
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
 
 /** A server would run for ever. So it takes a free port, and is stopped once it has answered. */
 const withBriefServers = (script) =>
