@@ -69,7 +69,6 @@ for (const strategy of ['broadcast', 'partitioned', 'broadcast left']) {
           strategy: strategy.split(' ')[0],
           blockRows: 11,
           left: { splitSize: 900 },
-          onWarning() {},
           threads: i === 0 ? threads : 1,
         };
         const result = join(...sides, {

@@ -180,7 +180,7 @@ test('a coloured picture does not depend on threads, splits or blocks', async ()
   const at = sandbox({ 'a.csv': csvOf(rows) });
   await createIndex(at('a.csv'), at('d'), { partitioner: 'grid', blockRows: 300 });
   const pictureOf = async (source, options) => {
-    await plot(at(source), at('a.png'), { colorBy: 'v', width: 400, ...options });
+    await plot(at(source), at('a.png'), { colorBy: 'v', width: 800, ...options });
     return readFileSync(at('a.png'));
   };
   const alone = await pictureOf('a.csv', { threads: 1 });
