@@ -29,6 +29,7 @@ const MANY_SHAPES = 256;
 const [SEARCH_WORK, CELL_WORK] = [128, 32];
 /** The longest first list, and the memory for cells beyond what grows with that. */
 const [MOST_CELL_ITEMS, CELL_BYTES] = [2 ** 22, 24 * MB];
+/** A first list of up to about this length stays in the processor's cache. */
 const CACHED_ITEMS = 2 ** 20;
 const NODES_AT_ONCE = 16384;
 /** How far from 0 an x and a y may be for the bounds on distances to hold. Real data strays a little past the poles. */

@@ -73,8 +73,10 @@ export class Matcher {
 
   /** Undefined if no row of the layer has an MBR. */
   get finder(): Candidates | undefined {
+    if (!this.metric) return this.layer.finder;
+    // One that measures keeps cells for a single nearness, so it cannot be the layer's.
     const { tree, geometries, boxes } = this.layer;
-    this.ownFinder ??= this.metric ? tree && new Candidates(tree, geometries, boxes, true) : this.layer.finder;
+    this.ownFinder ??= tree && new Candidates(tree, geometries, boxes, true);
     return this.ownFinder;
   }
 

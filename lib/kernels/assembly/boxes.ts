@@ -1,7 +1,7 @@
 // The MBRs of geometries. A corner is one vector of x and y, and a box is two: 32 bytes, all NaN if there is no MBR.
 
 import { Address, allocate, byteAt, Cells, check, intAt, report, setInt } from './memory';
-import { LINE, POINT, POLYGON } from './wkb';
+import { LINE, POINT, POLYGON, strideOf } from './wkb';
 
 const MALFORMED = 'a geometry is malformed';
 /** Well above the nesting that any parser lets in, and well below what the stack holds. */
@@ -13,7 +13,7 @@ function extend(box: Address, start: Address, end: Address, depth: i32): Address
   const code = load<u32>(start, 1);
   const type = i32(code % 1000);
   const dims = i32(code / 1000) & 3;
-  const stride = (2 + (dims & 1) + (dims >> 1)) * 8;
+  const stride = strideOf(dims);
   let at = start + (type > LINE ? 9 : 5);
   for (let parts = type > LINE ? load<u32>(start, 5) : 1; parts > 0; parts--) {
     if (type > POLYGON) {
