@@ -79,6 +79,7 @@ export class Workspace {
         },
       },
       polygons: { fetchPolygon },
+      digits: { spellNumber: (value: number, out: Address) => this.now.bytes.write(String(value), out) },
       numbers: { numberOf: (start: Address, end: Address) => Number(this.now.bytes.toString('latin1', start, end)) },
     });
     this.run = exports;

@@ -1,4 +1,4 @@
-import { type Bytes, ByteWriter, copyBytes, utf8 } from '../base/bytes.js';
+import { type Bytes, type ByteWriter, copyBytes, utf8 } from '../base/bytes.js';
 import { BadValue, quoted } from '../base/errors.js';
 import { sequence } from '../base/integers.js';
 import { scratch, UNREAD } from '../kernels/workspace.js';
@@ -6,12 +6,12 @@ import { CODECS, instantAt, writeInstant } from './codecs.js';
 import { type Column, ColumnBuilder, columnFrom, NULL } from './column.js';
 import { survives } from './inference.js';
 import { parseJson } from './json.js';
+import { printed } from './printing.js';
 import { type Field, isNumeric, type Kind, sameKind } from './schema.js';
 import { NULL_WORD, plainNumber } from './spellings.js';
 import { needsDateFormat, parseInstant } from './time.js';
 
 const [SPACE, QUOTE] = utf8(' "');
-const spelling = new ByteWriter();
 
 /** Hears of a cell that does not fit. If it returns, the cell becomes null. */
 export type Misfit = (row: number, reason: string) => void;
@@ -74,10 +74,10 @@ export function cast(column: Column, field: Field, misfit: Misfit = refuse, onNu
 
 function castEach(column: Column, field: Field, misfit: Misfit, onNullWord?: () => void): Column {
   const builder = new ColumnBuilder(field, column.length);
-  const { starts, sizes } = column;
-  const fromText = column.kind.type === 'text';
   const fromJson = column.kind.type === 'json';
   const rescales = column.kind.type === 'timestamp' && field.type === 'timestamp';
+  // A timestamp is spelled only if it does not fit.
+  const { bytes, starts, sizes } = rescales ? column : printed(column);
   const { out } = builder;
   const trims = field.type !== 'text';
   const kind = column.kind.type === 'integer' && field.type === 'double' ? { ...field, lossless: true } : field;
@@ -91,16 +91,15 @@ function castEach(column: Column, field: Field, misfit: Misfit, onNullWord?: () 
       builder.end();
       continue;
     }
-    let text = column.bytes;
+    let text = bytes;
     let start = starts[row];
     let end = start + sizes[row];
     if (fromJson && text[start] === QUOTE) {
       text = utf8(parseJson(text.toString('utf8', start, end)) as string);
       [start, end] = [0, text.length];
-    } else if (!fromText) {
-      spelling.length = 0;
-      column.codec.print(column, start, sizes[row], spelling);
-      [text, start, end] = [spelling.bytes, 0, spelling.length];
+    } else if (rescales) {
+      text = utf8(column.text(row) as string);
+      [start, end] = [0, text.length];
     }
     while (trims && start < end && text[start] === SPACE) start++;
     while (trims && start < end && text[end - 1] === SPACE) end--;

@@ -5,10 +5,10 @@
 //   double              f64        boolean  one byte      binary      itself     geometry  WKB
 import { type Bytes, type ByteWriter, bytesOfHex } from '../base/bytes.js';
 import { BadValue } from '../base/errors.js';
-import { parseInt64, parseNumber, printInt64, printNumber, printScaled } from '../base/numbers.js';
+import { parseInt64, parseNumber } from '../base/numbers.js';
 import { toGeoJson } from '../geometry/geojson.js';
 import { printWkt } from '../geometry/wkt-printer.js';
-import { decimalBytes, decimalDigits, formatDecimal, parseDecimal, smallDigits } from './decimal.js';
+import { decimalBytes, decimalDigits, formatDecimal, parseDecimal } from './decimal.js';
 import { parseGeometryCell } from './geometry-text.js';
 import { parseJson, stringifyJson } from './json.js';
 import type { Kind } from './schema.js';
@@ -86,21 +86,11 @@ export function parseBoolean(text: Bytes, start: number, end: number): number {
   return word === 0x66616c73 && (text[start + 4] | 0x20) === 0x65 ? 0 : -1;
 }
 
-const ANY_DECIMAL = spelled(
-  0,
-  (text, out, kind) => {
-    const digits = parseDecimal(text, kind);
-    if (digits !== undefined) out.append(decimalBytes(digits));
-    return digits !== undefined;
-  },
-  ({ bytes, kind }, start, size) => formatDecimal(decimalDigits(bytes, start, size), kind),
-);
-
 export const CODECS: Record<Kind['type'], Codec> = {
   integer: {
     width: 8,
     parse: parseInt64,
-    print: ({ view }, start, _size, out) => printInt64(view, start, out),
+    print: ({ view }, start, _size, out) => out.ascii(String(integerAt(view, start))),
     value: ({ view }, start) => integerAt(view, start),
   },
   double: {
@@ -111,7 +101,7 @@ export const CODECS: Record<Kind['type'], Codec> = {
       out.f64(word && /inf/i.test(word) ? (word[0] === '-' ? -Infinity : Infinity) : value);
       return !Number.isNaN(value) || NOT_FINITE.test(word);
     },
-    print: ({ view }, start, _size, out) => printNumber(view.getFloat64(start, true), out),
+    print: ({ view }, start, _size, out) => out.ascii(String(view.getFloat64(start, true))),
     value: ({ view }, start) => view.getFloat64(start, true),
   },
   boolean: {
@@ -151,15 +141,15 @@ export const CODECS: Record<Kind['type'], Codec> = {
     },
     (cells, start) => formatInstant(instantAt(cells, start), cells.kind.local === true),
   ),
-  decimal: {
-    ...ANY_DECIMAL,
-    print(cells, start, size, out) {
-      const { scale = Infinity } = cells.kind;
-      const digits = smallDigits(cells.bytes, start, size);
-      if (scale < 10 && Math.abs(digits) < 2 ** 50) printScaled(digits, scale, out);
-      else ANY_DECIMAL.print(cells, start, size, out);
+  decimal: spelled(
+    0,
+    (text, out, kind) => {
+      const digits = parseDecimal(text, kind);
+      if (digits !== undefined) out.append(decimalBytes(digits));
+      return digits !== undefined;
     },
-  },
+    ({ bytes, kind }, start, size) => formatDecimal(decimalDigits(bytes, start, size), kind),
+  ),
   binary: {
     width: 0,
     parse(text, start, end, out) {
@@ -181,7 +171,7 @@ export const CODECS: Record<Kind['type'], Codec> = {
   geometry: {
     width: 0,
     parse: (text, start, end, out) => unlessBad(() => parseGeometryCell(text, start, end, out)),
-    print: ({ view }, start, _size, out) => printWkt(view, start, out),
+    print: ({ bytes }, start, size, out) => printWkt(bytes.subarray(start, start + size), out),
     value: ({ view }, start) => toGeoJson(view, start),
   },
 };

@@ -16,7 +16,7 @@ function written(write) {
 }
 
 const wkbOf = (wkt) => written((out) => parseWkt(Buffer.from(wkt), 0, wkt.length, out));
-const wktOf = (wkb) => written((out) => printWkt(viewOf(wkb), 0, out)).toString();
+const wktOf = (wkb) => written((out) => printWkt(wkb, out)).toString();
 
 test('WKT becomes the WKB that wkx makes of it, and comes back the same', () =>
   forAll(200, { wkt: shape }, async ({ wkt }) => {

@@ -123,9 +123,9 @@ function spelled(value: number, decimals: number): string {
 const withDecimals = (text: string, decimals: number): string =>
   text.replace(/-?\d[\d.]*(e[+-]?\d+)?/g, (number) => spelled(Number(number), decimals));
 
-function asText({ view, start }: Operand, decimals = 15): string {
+function asText({ bytes }: Operand, decimals = 15): string {
   const out = new ByteWriter();
-  printWkt(view, start, out);
+  printWkt(bytes, out);
   return withDecimals(
     out
       .written()

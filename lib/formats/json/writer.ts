@@ -1,17 +1,17 @@
 // GeoJSON, with one Feature on each line.
 import { type Bytes, ByteWriter, utf8 } from '../../base/bytes.js';
 import { quoted } from '../../base/errors.js';
-import { printNumber } from '../../base/numbers.js';
 import { crsName } from '../../geometry/crs.js';
 import * as wkb from '../../geometry/wkb.js';
 import type { Batch } from '../../table/batch.js';
 import { type Column, NULL, numberAt } from '../../table/column.js';
+import { printed, printedAsGeoJson } from '../../table/printing.js';
 import { primaryGeometry } from '../../table/schema.js';
 import type { Layout, OutputFormat } from '../output-format.js';
 import { crsMember } from './geojson.js';
 
-const [QUOTE, BACKSLASH, COMMA, OPEN, CLOSE, SPACE] = utf8('"\\,[] ');
-const BARE_TYPES = new Set(['integer', 'double', 'boolean', 'decimal']);
+const [QUOTE, BACKSLASH, SPACE] = utf8('"\\ ');
+const BARE_TYPES = new Set(['integer', 'double', 'boolean', 'decimal', 'json', 'geometry']);
 
 function printString(bytes: Bytes, start: number, end: number, out: ByteWriter): void {
   out.reserve(end - start + 2);
@@ -36,87 +36,37 @@ function printOnOneLine({ view }: Column, start: number, size: number, out: Byte
   for (let at = out.length - size, { bytes } = out; at < out.length; at++) if (bytes[at] < SPACE) bytes[at] = SPACE;
 }
 
-function printCoordinates(view: DataView, start: number, type: number, dims: number, out: ByteWriter): number {
-  let at = start;
-  out.u8(OPEN);
-  if (type === wkb.POINT) {
-    // An M without a Z would be read as a height, so it is left out.
-    const ordinates = Number.isNaN(view.getFloat64(at, true)) ? 0 : dims === wkb.HAS_M ? 2 : wkb.ordinatesOf(dims);
-    for (let axis = 0; axis < ordinates; axis++) {
-      if (axis > 0) out.u8(COMMA);
-      printFinite(view.getFloat64(at + axis * 8, true), out);
-    }
-    at += wkb.ordinatesOf(dims) * 8;
-  } else {
-    at += 4;
-    for (let i = 0, count = view.getUint32(start, true); i < count; i++) {
-      if (i > 0) out.u8(COMMA);
-      if (type === wkb.COLLECTION) at = printGeometry(view, at, out);
-      else if (type > wkb.POLYGON) at = printCoordinates(view, at + 5, type - 3, dims, out);
-      else at = printCoordinates(view, at, type - 1, dims, out);
-    }
-  }
-  out.u8(CLOSE);
-  return at;
-}
+/** A larger one is spelled with an exponent. */
+const looksWhole = (value: number): boolean => Number.isInteger(value) && Math.abs(value) < 1e21;
 
-function printFinite(value: number, out: ByteWriter): void {
-  if (Number.isFinite(value)) printNumber(value, out);
-  else out.ascii('null');
-}
-
-const OPENINGS = wkb.TYPE_NAMES.map(
-  (name, type) => `{"type":"${name}","${type === wkb.COLLECTION ? 'geometries' : 'coordinates'}":`,
-);
-
-function printGeometry(view: DataView, start: number, out: ByteWriter): number {
-  const type = wkb.typeAt(view, start);
-  out.ascii(OPENINGS[type]);
-  const end = printCoordinates(view, start + 5, type, wkb.dimsAt(view, start), out);
-  out.ascii('}');
-  return end;
-}
-
-/** A cell as a JSON value. */
-function printValue(column: Column, row: number, out: ByteWriter): void {
+/** Gives a function that prints a row's cell as a JSON value. */
+function printerOf(column: Column, out: ByteWriter): (row: number) => void {
   const { type } = column.kind;
-  const start = column.starts[row];
-  const size = column.sizes[row];
-  if (size === NULL) out.ascii('null');
-  else if (type === 'text') printString(column.bytes, start, start + size, out);
-  else if (type === 'json') printOnOneLine(column, start, size, out);
-  else if (type === 'geometry') printGeometry(column.view, start, out);
-  else if (type === 'double') {
-    const value = column.view.getFloat64(start, true);
-    printFinite(value, out);
-    // Readers type a column by how its numbers are spelled.
-    if (Number.isInteger(value) && Math.abs(value) < 1e21) out.ascii('.0');
-  } else if (BARE_TYPES.has(type)) column.codec.print(column, start, size, out);
-  else {
-    out.u8(QUOTE);
-    column.codec.print(column, start, size, out);
-    out.u8(QUOTE);
-  }
+  const text = type === 'geometry' ? printedAsGeoJson(column) : printed(column);
+  const { bytes, view, starts, sizes } = text;
+  const [isString, isDouble] = [!BARE_TYPES.has(type), type === 'double'];
+  return (row) => {
+    if (sizes[row] === NULL || (isDouble && !Number.isFinite(numberAt(column, row)))) out.ascii('null');
+    else if (isString) printString(bytes, starts[row], starts[row] + sizes[row], out);
+    else if (type === 'json') printOnOneLine(text, starts[row], sizes[row], out);
+    else {
+      out.copy(view, starts[row], sizes[row]);
+      // Readers type a column by how its numbers are spelled.
+      if (isDouble && looksWhole(numberAt(column, row))) out.ascii('.0');
+    }
+  };
 }
 
 const PROPERTIES = ',"properties":{';
-
-/** The `id` member, which may not be null, and the opening of the properties. */
-function printId(ids: Column, row: number, out: ByteWriter): void {
-  if (ids.sizes[row] !== NULL) {
-    out.ascii(',"id":');
-    printValue(ids, row, out);
-  }
-  out.ascii(PROPERTIES);
-}
 
 function printFeatures(batch: Batch, { fields }: Layout, before: string, after: string, out: ByteWriter): void {
   const id = fields.find(({ featureId }) => featureId);
   const ids = id && batch.column(id.name);
   const primary = primaryGeometry(fields);
   const attributes = fields.filter((field) => field !== primary && field !== id);
-  const columns = attributes.map(({ name }) => batch.column(name));
-  const geometries = primary && batch.column(primary.name);
+  const printers = attributes.map(({ name }) => printerOf(batch.column(name), out));
+  const printId = ids && printerOf(ids, out);
+  const printGeometry = primary && printerOf(batch.column(primary.name), out);
   // What stands between the values is the same in every row.
   const glue = new ByteWriter();
   const ends = [0];
@@ -124,7 +74,7 @@ function printFeatures(batch: Batch, { fields }: Layout, before: string, after: 
     `${before}{"type":"Feature"${ids ? '' : PROPERTIES}`,
     ...attributes.map(({ name }, i) => `${i > 0 ? ',' : ''}${JSON.stringify(name)}:`),
     '},"geometry":',
-    `${geometries ? '' : 'null'}}${after}`,
+    `${primary ? '' : 'null'}}${after}`,
   ]) {
     glue.utf8(text);
     ends.push(glue.length);
@@ -132,14 +82,19 @@ function printFeatures(batch: Batch, { fields }: Layout, before: string, after: 
   const printGlue = (i: number): void => out.copy(glue.view, ends[i], ends[i + 1] - ends[i]);
   for (let row = 0; row < batch.length; row++) {
     printGlue(0);
-    if (ids) printId(ids, row, out);
-    for (let i = 0; i < columns.length; i++) {
-      printGlue(i + 1);
-      printValue(columns[i], row, out);
+    // The `id` member may not be null.
+    if (ids && ids.sizes[row] !== NULL) {
+      out.ascii(',"id":');
+      printId?.(row);
     }
-    printGlue(columns.length + 1);
-    if (geometries) printValue(geometries, row, out);
-    printGlue(columns.length + 2);
+    if (ids) out.ascii(PROPERTIES);
+    for (let i = 0; i < printers.length; i++) {
+      printGlue(i + 1);
+      printers[i](row);
+    }
+    printGlue(printers.length + 1);
+    printGeometry?.(row);
+    printGlue(printers.length + 2);
   }
 }
 

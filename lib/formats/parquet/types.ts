@@ -139,7 +139,7 @@ function asWkt<Stored>(parse: (value: Stored, out: ByteWriter) => void, spell: (
     try {
       scratch.length = 0;
       parse(value, scratch);
-      printWkt(scratch.view, 0, out);
+      printWkt(scratch.written(), out);
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
       out.utf8(spell(value));

@@ -6,6 +6,7 @@ import { scratch } from '../../kernels/workspace.js';
 import type { Batch } from '../../table/batch.js';
 import { cast } from '../../table/cast.js';
 import { type Column, ColumnBuilder } from '../../table/column.js';
+import { printed, wayToPrint } from '../../table/printing.js';
 import { columnsOf } from '../../table/records.js';
 import { namesOf, TEXT } from '../../table/schema.js';
 import { batchOfRows } from '../../table/values.js';
@@ -28,28 +29,21 @@ function withoutFormulas(column: Column): Column {
   return escaped.finish();
 }
 
-/** The kernel spells integers and text. Any other type becomes text first. */
-function spelled(column: Column): Column {
-  const { kind, codec, starts, sizes } = column;
-  if (kind.type === 'text' || kind.type === 'integer') return column;
-  if (kind.type === 'json') return cast(column, { ...TEXT, name: '' });
-  const text = new ColumnBuilder(TEXT, column.length);
-  for (let row = 0; row < sizes.length; row++) {
-    if (sizes[row] > 0) codec.print(column, starts[row], sizes[row], text.out);
-    text.end();
-  }
-  return text.finish();
+/** What the kernel cannot print becomes text first. */
+function printable(column: Column): Column {
+  if (column.kind.type === 'json') return cast(column, { ...TEXT, name: '' });
+  return wayToPrint(column.kind) ? column : printed(column);
 }
 
 function printBatch(batch: Batch, layout: Omit<Layout, 'crs'>, delimiter: number, out: ByteWriter): void {
   const columns = columnsOf(batch, layout.fields).map((column) => {
     const isFree = column.kind.type === 'text' || column.kind.type === 'json';
-    return layout.escapeFormulas && isFree ? withoutFormulas(spelled(column)) : spelled(column);
+    return layout.escapeFormulas && isFree ? withoutFormulas(printable(column)) : printable(column);
   });
   scratch((space) => {
-    const integers = space.put(Uint8Array.from(columns, ({ kind }) => +(kind.type === 'integer')));
+    const ways = space.put(Int32Array.from(columns, ({ kind }) => wayToPrint(kind)));
     const table = space.putColumns(columns);
-    out.append(space.peek(space.run.printLines(table, integers, columns.length, batch.length, delimiter)));
+    out.append(space.peek(space.run.printLines(table, ways, columns.length, batch.length, delimiter)));
   });
 }
 

@@ -1,34 +1,12 @@
 // Rows as lines of delimited text, with quotes only where they are needed.
-import { Address, byteAt, Cells, copy, report, roomFor } from './memory';
+import { Address, byteAt, Cells, copy, intAt, report, stackTop } from './memory';
+import { printCell, reserve, TEXT, WKT } from './printer';
 
 const LF = 0x0a;
 const CR = 0x0d;
 const QUOTE = 0x22;
-const MINUS = 0x2d;
-
-/** Eight digits of a value below 10^8, the first in the lowest byte, as numbers from 0 to 9. */
-function eightDigits(value: u64): u64 {
-  // Each step divides all the parts of the word at once, by a multiplication and a shift.
-  const fours = (value / 10000) | ((value % 10000) << 32);
-  const hundreds = ((fours * 10486) >> 20) & 0x7f0000007f;
-  const twos = hundreds | ((fours - hundreds * 100) << 16);
-  const tens = ((twos * 103) >> 10) & 0x000f000f000f000f;
-  return tens | ((twos - tens * 10) << 8);
-}
-
-function printUnsigned(value: u64, out: Address): Address {
-  const upper = value / 100000000;
-  const digits = eightDigits(value - upper * 100000000);
-  const at = upper > 0 ? printUnsigned(upper, out) : out;
-  const zeros = upper > 0 ? 0 : min(7, i32(ctz(digits)) >> 3);
-  store<u64>(at, (digits | 0x3030303030303030) >> (zeros * 8));
-  return at + 8 - zeros;
-}
-
-function printInteger(value: i64, out: Address): Address {
-  store<u8>(out, MINUS);
-  return printUnsigned(value < 0 ? -value : value, out + i32(value < 0));
-}
+/** No geometry with two of anything is as small as a point. */
+const POINT_BYTES = 21;
 
 function holds(bytes: v128, byte: i32): v128 {
   return i8x16.eq(bytes, i8x16.splat(i8(byte)));
@@ -57,16 +35,33 @@ function printText(start: Address, size: i32, delimiter: i32, out: Address): Add
   return at + 1;
 }
 
-/** Returns the lines, and reports their size. A column holds text, unless its byte in `integers` is set. */
-export function printLines(table: Cells, integers: Address, columns: i32, rows: i32, delimiter: i32): Address {
-  const lines = roomFor(table, columns, rows, 2, 5);
+/** Puts quotes around what was printed from `start` on, if it has the delimiter. It has no quote or line break. */
+function enclose(start: Address, end: Address, delimiter: i32): Address {
+  for (let at = start; at < end; at += 16) {
+    if (at + ctz(i8x16.bitmask(holds(v128.load(at), delimiter)) | 0x10000) >= min(end, at + 16)) continue;
+    memory.copy(start + 1, start, end - start);
+    store<u8>(start, QUOTE);
+    store<u8>(end + 1, QUOTE);
+    return end + 2;
+  }
+  return end;
+}
+
+/** Returns the lines, and reports their size. `ways` has, for each column, how it is printed. */
+export function printLines(table: Cells, ways: Address, columns: i32, rows: i32, delimiter: i32): Address {
+  const lines = stackTop();
   let out = lines;
   for (let row = 0; row < rows; row++) {
     for (let i = 0; i < columns; i++) {
       const cells = table.next(i);
       const size = cells.size(row);
-      if (size > 0 && byteAt(integers + i)) out = printInteger(load<i64>(cells.start(row)), out);
-      else if (size > 0) out = printText(cells.start(row), size, delimiter, out);
+      const way = intAt(ways, i);
+      reserve(out, way === TEXT ? size * 2 : 0);
+      if (size > 0 && way === TEXT) out = printText(cells.start(row), size, delimiter, out);
+      else if (size > 0) {
+        const end = printCell(cells.start(row), size, way, out);
+        out = way === WKT && size > POINT_BYTES ? enclose(out, end, delimiter) : end;
+      }
       store<u8>(out++, i + 1 < columns ? delimiter : LF);
     }
   }

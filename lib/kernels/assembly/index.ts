@@ -13,6 +13,7 @@ export { addOutlines, itemsOfRows, siftByOutlines } from './outlines';
 export { lookUp, pickValues, readPage, readRuns, readValues } from './page-reader';
 export { pageEnd, writePage, writeSidePage } from './page-writer';
 export { rayWork, settle } from './polygons';
+export { printCells, printOne } from './printer';
 export { centresOfRecords, findRecords, gatherRecords, packByKey, packRows } from './records';
 export { snappy, storeAsSnappy, unsnappy } from './snappy';
 export { hilbertKeys, hilbertOrder, radixSort } from './sort';
