@@ -44,6 +44,12 @@ export function copyBytes(from: DataView, start: number, size: number, to: DataV
   }
 }
 
+/** As 64 bits, without making a bigint. */
+export function setSafeInteger(view: DataView, at: number, value: number): void {
+  view.setInt32(at, value, true);
+  view.setInt32(at + 4, Math.floor(value / 2 ** 32), true);
+}
+
 /** A growing buffer of little-endian values. */
 export class ByteWriter {
   bytes: Bytes;
@@ -90,10 +96,10 @@ export class ByteWriter {
     this.length += 8;
   }
 
-  /** A safe integer as 64 bits, without making a bigint. */
   safeInteger(value: number): void {
-    this.i32(value);
-    this.i32(Math.floor(value / 2 ** 32));
+    this.reserve(8);
+    setSafeInteger(this.view, this.length, value);
+    this.length += 8;
   }
 
   /** Seven bits to a byte, the lowest first. The value is a safe integer, and not negative. */

@@ -1,5 +1,6 @@
 // Lists of row numbers and the like.
 import { scratch } from '../kernels/workspace.js';
+import { newInts } from './memory.js';
 
 /** A growing list of 32-bit integers, reused between searches. */
 export class IntList {
@@ -39,6 +40,13 @@ export function sequence(start: number, end: number): Int32Array {
   const items = new Int32Array(end - start);
   for (let i = 0; i < items.length; i++) items[i] = start + i;
   return items;
+}
+
+/** The items at some places. A place of -1 gives `missing`. */
+export function takeInts(items: Int32Array, places: Int32Array, missing = -1): Int32Array {
+  const taken = newInts(places.length);
+  for (let i = 0; i < places.length; i++) taken[i] = places[i] < 0 ? missing : items[places[i]];
+  return taken;
 }
 
 /** Sorts `items` by their `keys`, stably. The keys end up sorted too. */

@@ -33,6 +33,8 @@ type Stream = AsyncIterable<unknown>;
 const WORTH_THREADS = 16 * MB;
 /** Each thread also compiles the code anew. That is repaid once the bytes, or else the time, times the threads come to this. */
 const [SURELY_WORTH_THREADS, WORTH_MILLISECONDS] = [256 * MB, 6000];
+/** A shorter time is mostly that of starting, and says little of what the rest will take. */
+const TELLING_MILLISECONDS = 100;
 
 /** One operation in progress: its threads, temporary files, counters and rejects. */
 export class Run {
@@ -162,8 +164,8 @@ export class Run {
   }
 
   /**
-   * Work that may or may not repay threads begins on this one. Once a task has taken so long that the rest would, threads
-   * take those, even while it is still running.
+   * Work that may or may not repay threads begins on this one. Once its tasks have taken so long that the rest would, threads
+   * take those, even while one is still running.
    */
   private async *spread<Input>(stage: Stage<Input, unknown>, tasks: Task[], total: number): AsyncGenerator<Stream> {
     let done = 0;
@@ -177,10 +179,10 @@ export class Run {
     const { engine, threads } = this.options;
     if (engine === 'spark' || threads !== undefined || this.executor || this.isMuch(total)) handOver();
     try {
-      for (let left = total; done < tasks.length && !first; ) {
-        const bytes = stage.weigh(stage.inputs[done]);
-        left -= bytes;
-        const limit = performance.now() + (WORTH_MILLISECONDS * bytes) / (left * this.threads);
+      for (let left = total, began = performance.now(); done < tasks.length && !first; ) {
+        left -= stage.weigh(stage.inputs[done]);
+        const limit =
+          began + Math.max(TELLING_MILLISECONDS, (WORTH_MILLISECONDS * (total - left)) / (left * this.threads));
         const check = (): void => {
           if (performance.now() > limit) handOver();
         };

@@ -29,6 +29,9 @@ const KEY: Field = { name: '', type: 'integer' };
 
 const keysPerBucket = ({ keys }: Shuffle): number => Math.ceil(keys / FAN_OUT);
 
+/** Whether tasks group by the keys themselves. */
+export const isDirect = (shuffle: Shuffle): boolean => keysPerBucket(shuffle) === 1;
+
 /** The tasks' side. */
 export class ShuffleWriter {
   private readonly writer: SpillWriter;

@@ -9,11 +9,12 @@ import { IntList } from '../base/integers.js';
 import { drain, type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
-import { gather, removeSpills, type Shuffle, ShuffleWriter } from '../engine/shuffle.js';
+import { gather, isDirect, removeSpills, type Shuffle, ShuffleWriter } from '../engine/shuffle.js';
 import type { Shared } from '../engine/task.js';
 import type { NumberedSplit } from '../formats/table.js';
 import { fieldsOf, type Plan, scanUnder } from '../plan/plan.js';
 import { type Group, piecesOf, readGroup, sum } from '../spill/groups.js';
+import { HeldGroup } from '../spill/held-group.js';
 import type { Spill } from '../spill/spill-writer.js';
 import { storageOf } from '../storage/files.js';
 import { type Scratch, scratchFile } from '../storage/scratch.js';
@@ -211,9 +212,17 @@ export async function* distributeRows(
   context: OperatorContext<Spill[]>,
 ): AsyncGenerator<Batch> {
   const splitters = context.shared(params.splitters, keysIn);
-  const writer = new ShuffleWriter(params.shuffle);
+  const { shuffle, fields, keys } = params;
+  const { group } = context.split as Partial<Part>;
+  if (group && isDirect(shuffle)) {
+    // Records that are on disk already need not be taken apart.
+    const rows = await HeldGroup.read(group, shuffle.fields);
+    context.report([await rows.spill(scratchFile(shuffle.scratch), fields, keys, splitters)]);
+    return rows.close();
+  }
+  const writer = new ShuffleWriter(shuffle);
   for await (const batch of input()) {
-    await writer.add(batch, placesAmong(splitters, keysOf(batch, params.fields, params.keys)));
+    await writer.add(batch, placesAmong(splitters, keysOf(batch, fields, keys)));
     await context.breathe();
   }
   context.report(await writer.finish());

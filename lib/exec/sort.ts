@@ -26,7 +26,7 @@ interface Order {
 
 export async function* sortPart(_: Reader, order: Order, context: OperatorContext): AsyncGenerator<Batch> {
   const rows = await HeldGroup.read((context.split as Part).group, order.fields.map(asRead));
-  yield* rows.batches(rows.orderBy((batch) => keysOf(batch, order.fields, order.keys)));
+  yield* rows.batches(rows.orderBy(order.fields, order.keys));
   rows.close();
 }
 

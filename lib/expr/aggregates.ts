@@ -2,10 +2,11 @@
 import { ByteWriter } from '../base/bytes.js';
 import { GeoshardError } from '../base/errors.js';
 import { IntList } from '../base/integers.js';
-import { Column, ColumnBuilder, NULL, numberAt, numberColumn } from '../table/column.js';
+import { Column, ColumnBuilder, NULL, numberColumn } from '../table/column.js';
 import { compareCells } from '../table/compare.js';
-import { decimalBytes, decimalDigits, precisionOf, scaleOf, smallDigits } from '../table/decimal.js';
+import { decimalBytes, decimalDigits, precisionOf, scaleOf } from '../table/decimal.js';
 import { encodeKeys } from '../table/keys.js';
+import { numbersIn } from '../table/numbers.js';
 import { BINARY, DOUBLE, INTEGER, type Kind, settled } from '../table/schema.js';
 import { type Accumulator, type Call, call, type Definition, type Expr, labelOf } from './expr.js';
 
@@ -86,19 +87,28 @@ class Sum implements Accumulator {
   }
 
   add(slots: Int32Array, [values]: Column[]): void {
-    const { bytes, view, starts, sizes } = values;
-    const { type } = this.given;
+    const numbers = numbersIn(values);
+    if (numbers) this.addNumbers(slots, values.sizes, numbers);
+    else this.addExactly(slots, values);
+  }
+
+  private addNumbers(slots: Int32Array, sizes: Int32Array, numbers: Float64Array): void {
     for (let row = 0; row < slots.length; row++) {
       if (sizes[row] === NULL) continue;
-      const slot = slots[row];
-      this.totals[slot * 3]++;
-      if (type === 'decimal') {
-        const digits = smallDigits(bytes, starts[row], sizes[row]);
-        if (Math.abs(digits) < 2 ** 52) this.addNumber(slot, digits);
-        else this.addLarge(slot, decimalDigits(bytes, starts[row], sizes[row]));
-      } else if (type === 'double' || Math.abs(numberAt(values, row)) < 2 ** 53)
-        this.addNumber(slot, numberAt(values, row));
-      else this.addLarge(slot, view.getBigInt64(starts[row], true));
+      this.totals[slots[row] * 3]++;
+      this.addNumber(slots[row], numbers[row]);
+    }
+  }
+
+  private addExactly(slots: Int32Array, { kind, bytes, view, starts, sizes }: Column): void {
+    for (let row = 0; row < slots.length; row++) {
+      if (sizes[row] === NULL) continue;
+      this.totals[slots[row] * 3]++;
+      const at = starts[row];
+      this.addLarge(
+        slots[row],
+        kind.type === 'decimal' ? decimalDigits(bytes, at, sizes[row]) : view.getBigInt64(at, true),
+      );
     }
   }
 

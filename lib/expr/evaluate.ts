@@ -3,7 +3,7 @@ import { cast } from '../table/cast.js';
 import type { Column } from '../table/column.js';
 import { type Expr, type Scope, valueOfLiteral } from './expr.js';
 import { definitionOf } from './functions.js';
-import { isTrue } from './truth.js';
+import { rowsWhere } from './truth.js';
 
 type Warn = Scope['warn'];
 
@@ -14,7 +14,11 @@ const typed = new WeakMap<Column, Column>();
 export function evaluate(expr: Expr, batch: Batch, warn: Warn): Column {
   if (expr.op === 'literal') return valueOfLiteral(expr).take(new Int32Array(batch.length));
   if (expr.op === 'call') {
-    const scope: Scope = { batch, warn, evaluate: (arg, rows) => evaluate(arg, rows ? batch.take(rows) : batch, warn) };
+    const scope: Scope = {
+      batch,
+      warn,
+      evaluate: (arg, rows) => evaluate(arg, rows && rows.length < batch.length ? batch.take(rows) : batch, warn),
+    };
     return definitionOf(expr.name).run?.(expr as never, scope) as Column;
   }
   const given = batch.column(expr.name);
@@ -26,6 +30,8 @@ export function evaluate(expr: Expr, batch: Batch, warn: Warn): Column {
 /** The rows for which a condition is true. Their columns stay as they came, typed or not. */
 export function rowsPassing(condition: Expr, batch: Batch, warn: Warn): Batch {
   if (batch.length === 0) return batch;
-  const truth = evaluate(condition, batch, warn);
-  return batch.filter((row) => isTrue(truth, row));
+  if (condition.op === 'call' && condition.name === 'and')
+    return condition.args.reduce((rows, term) => rowsPassing(term, rows, warn), batch);
+  const rows = rowsWhere(evaluate(condition, batch, warn));
+  return rows.length === batch.length ? batch : batch.take(rows);
 }

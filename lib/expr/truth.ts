@@ -1,7 +1,8 @@
 // SQL's three truth values, and the functions that combine them. A column of truths has no bytes of its own: each cell
 // starts at one of two constant bytes.
-import { IntList } from '../base/integers.js';
-import { BOOLEAN_CELLS, Column, ColumnBuilder, NULL, newCellIndex } from '../table/column.js';
+import { IntList, sequence } from '../base/integers.js';
+import { newInts } from '../base/memory.js';
+import { BOOLEAN_CELLS, Column, joined, NULL, newCellIndex, nullColumn, sizesUnlessNull } from '../table/column.js';
 import { BOOLEAN, type Kind } from '../table/schema.js';
 import {
   type Call,
@@ -14,15 +15,39 @@ import {
   type Summary,
 } from './expr.js';
 
-/** `test` gives null for unknown. */
-export function truths(rows: number, test: (row: number) => boolean | null): Column {
-  const { starts, sizes } = newCellIndex(rows);
-  for (let row = 0; row < rows; row++) {
+function fillTruths(test: (row: number) => boolean | null, starts: Int32Array, sizes: Int32Array): void {
+  for (let row = 0; row < starts.length; row++) {
     const truth = test(row);
     starts[row] = truth ? 1 : 0;
     sizes[row] = truth === null ? NULL : 1;
   }
+}
+
+/** `test` gives null for unknown. */
+export function truths(rows: number, test: (row: number) => boolean | null): Column {
+  const { starts, sizes } = newCellIndex(rows);
+  fillTruths(test, starts, sizes);
   return new Column(BOOLEAN, BOOLEAN_CELLS, starts, sizes);
+}
+
+/** From a 1 or a 0 for each row. It is unknown where the value that was tested is null. */
+export function truthsOf(marks: Int32Array, tested: Column): Column {
+  return new Column(BOOLEAN, BOOLEAN_CELLS, marks, sizesUnlessNull(1, marks.length, [tested]));
+}
+
+function listRows({ bytes, starts, sizes }: Column, wanted: number, rows: Int32Array): number {
+  let count = 0;
+  for (let row = 0; row < starts.length; row++) {
+    rows[count] = row;
+    count += +(+(sizes[row] !== NULL && bytes[starts[row]] !== 0) === wanted);
+  }
+  return count;
+}
+
+/** The rows that are true, or else the others. */
+export function rowsWhere(truth: Column, wanted = true): Int32Array {
+  const rows = newInts(truth.length);
+  return rows.subarray(0, listRows(truth, +wanted, rows));
 }
 
 export function isTrue({ bytes, starts, sizes }: Column, row: number): boolean {
@@ -87,20 +112,27 @@ function nullTest(wanted: boolean): Definition {
   };
 }
 
+function numberRows(rows: Int32Array, first: number, places: Int32Array): void {
+  for (let i = 0; i < rows.length; i++) places[rows[i]] = first + i;
+}
+
 /** Puts a column together from parts, each of which has the cells of some rows. Rows that none has are null. */
 export function assemble(kind: Kind, length: number, parts: [rows: Int32Array, cells: Column][]): Column {
-  const [owners, places] = [new Int32Array(length).fill(-1), new Int32Array(length)];
-  for (const [part, [rows]] of parts.entries()) {
-    for (let i = 0; i < rows.length; i++) [owners[rows[i]], places[rows[i]]] = [part, i];
+  if (parts.length === 0) return nullColumn(kind, length);
+  const places = newInts(length).fill(-1);
+  let first = 0;
+  for (const [rows] of parts) {
+    numberRows(rows, first, places);
+    first += rows.length;
   }
-  const builder = new ColumnBuilder(kind, length);
-  for (let row = 0; row < length; row++) builder.copy(parts[owners[row]]?.[1], places[row]);
-  return builder.finish();
+  return joined(parts.map(([, cells]) => cells))
+    .take(places)
+    .as(kind);
 }
 
 function coalesce({ kind, args }: Call, { batch, evaluate }: Scope): Column {
   const parts: [Int32Array, Column][] = [];
-  let open = new Int32Array(batch.length).map((_, row) => row);
+  let open = sequence(0, batch.length);
   for (const arg of args) {
     const cells = evaluate(arg, open);
     parts.push([open, cells]);

@@ -101,8 +101,8 @@ export function dimensionOf(tree: Tree): number {
 }
 
 /** The type of collection that suits members of these types. */
-export function typeHolding(types: ArrayLike<number>): number {
-  const alike = types[0] <= POLYGON && Array.prototype.every.call(types, (type) => type === types[0]);
+export function typeHolding(types: number[]): number {
+  const alike = types[0] <= POLYGON && types.every((type) => type === types[0]);
   return alike ? types[0] + 3 : COLLECTION;
 }
 

@@ -149,6 +149,8 @@ export interface Modules {
   readOwn(url: URL): Bytes;
   /** The exports of a CommonJS script that comes with the package. */
   runOwn<T>(url: URL): T;
+  /** PostgreSQL's parser. It starts to load as soon as it is asked for. */
+  sqlParser(): typeof import('libpg-query');
   /** The URL of a user's module, if there is one at this path or URL. */
   findModule(name: string | URL): string | undefined;
   /** Imports a user's module, which may itself import geoshard. */

@@ -1,13 +1,16 @@
 // The rows of a group, read straight into a workspace. They are put in order and fetched there, so that only a batch of
 // them is ever copied out.
 import { viewOf } from '../base/bytes.js';
-import { sequence } from '../base/integers.js';
 import { MB } from '../base/limits.js';
-import { type Address, borrowWorkspace, returnWorkspace, type Workspace } from '../kernels/workspace.js';
+import { type Address, borrowWorkspace, COLUMN_BYTES, returnWorkspace, type Workspace } from '../kernels/workspace.js';
+import { storageOf } from '../storage/files.js';
 import { Batch } from '../table/batch.js';
-import { Column } from '../table/column.js';
-import type { Field } from '../table/schema.js';
+import { cast } from '../table/cast.js';
+import { Column, columnFrom } from '../table/column.js';
+import { putKeys, type SortKey } from '../table/keys.js';
+import { type Field, findField, sameKind } from '../table/schema.js';
 import { type Group, readRecords, sum } from './groups.js';
+import type { Spill } from './spill-writer.js';
 
 const [BATCH_ROWS, BATCH_BYTES] = [4096, 4 * MB];
 
@@ -17,6 +20,7 @@ export class HeldGroup {
     /** The address of each record. */
     private readonly starts: Address,
     readonly length: number,
+    private readonly size: number,
     private readonly fields: readonly Field[],
   ) {}
 
@@ -25,7 +29,7 @@ export class HeldGroup {
     const [size, rows] = [sum(group.sizes), sum(group.rows)];
     const records = space.allocate(size);
     await readRecords(group, space.peek(records, size));
-    return new HeldGroup(space, space.run.findRecords(records, size, rows, fields.length), rows, fields);
+    return new HeldGroup(space, space.run.findRecords(records, size, rows, fields.length), rows, size, fields);
   }
 
   /** The rows in the order of their first field, which is a geometry, along a Hilbert curve. */
@@ -36,18 +40,49 @@ export class HeldGroup {
     );
   }
 
-  /** The rows in the order of the keys that are made for each batch of them. */
-  orderBy(keysOf: (batch: Batch) => Column): Int32Array {
-    const { length } = this;
-    return this.space.frame((space) => {
-      const keys = space.run.newColumn(length);
-      let done = 0;
-      for (const batch of this.batches(sequence(0, length))) {
-        space.run.setCells(keys, done, space.putColumns([keysOf(batch)]), batch.length);
-        done += batch.length;
-      }
-      return space.ints(space.run.sortKeys(keys, length), length);
+  /** Makes the keys where the records lie. Only a column that is not yet of its field's type is copied. */
+  private putKeys(typed: readonly Field[], order: readonly SortKey[]): Address {
+    const { space, length, fields } = this;
+    const table = space.allocate(order.length * COLUMN_BYTES);
+    const kinds = order.map(({ name }, i) => {
+      const [stored, field, column] = [findField(fields, name), findField(typed, name), table + i * COLUMN_BYTES];
+      space.run.findCells(this.starts, length, fields.indexOf(stored), column);
+      if (sameKind(stored, field)) return field;
+      const put = space.putColumns([cast(columnFrom(stored, space.cells(column, length, space.now.bytes)), field)]);
+      space.now.bytes.copyWithin(column, put, put + COLUMN_BYTES);
+      return field;
     });
+    return putKeys(space, table, kinds, length, order);
+  }
+
+  /** The rows in the order of their keys. The fields are `typed` as those compare. */
+  orderBy(typed: readonly Field[], order: readonly SortKey[]): Int32Array {
+    const { length } = this;
+    return this.space.frame((space) => space.ints(space.run.sortKeys(this.putKeys(typed, order), length), length));
+  }
+
+  /** Writes the rows to a file, grouped by the places of their keys among some splitters. */
+  async spill(file: string, typed: readonly Field[], order: readonly SortKey[], splitters: Column): Promise<Spill> {
+    const { space, length, starts } = this;
+    const count = splitters.length * 2 + 1;
+    const places = space.run.placeKeys(
+      this.putKeys(typed, order),
+      length,
+      space.putColumns([splitters]),
+      splitters.length,
+    );
+    const sorted = space.run.orderByKey(places, length, count);
+    const ends = space.ints(space.result(), count);
+    const rows = ends.map((end, key) => end - (ends[key - 1] ?? 0));
+    const records = space.allocate(this.size);
+    let end = records;
+    const bytes = rows.map((some, key) => {
+      const start = end;
+      end = space.run.copyRecords(starts, sorted + (ends[key] - some) * 4, some, start);
+      return end - start;
+    });
+    await storageOf(file).write(file, [space.peek(records, this.size)]);
+    return { file, bytes, rows };
   }
 
   /** Copies of some rows, in that order. */

@@ -1,5 +1,6 @@
 // Text to a syntax tree, by PostgreSQL's own parser.
 import type { Node } from 'libpg-query';
+import { host } from '#host';
 import { utf8 } from '../base/bytes.js';
 import { GeoshardError } from '../base/errors.js';
 import { instantiated } from '../base/instantiated.js';
@@ -58,8 +59,7 @@ function inspect(tree: Record<string, unknown>, text: Text, depth: number, from:
 }
 
 async function loadParser(): Promise<typeof import('libpg-query')> {
-  // It starts to load as soon as it is imported.
-  const parser = await import('libpg-query');
+  const parser = host.sqlParser();
   await parser.loadModule();
   return parser;
 }

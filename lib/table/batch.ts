@@ -14,6 +14,12 @@ export function intersectsAt(geometries: Column, row: number, box: Box): boolean
   return inside || intersectsBox(geometries.shape(row), box);
 }
 
+function listPassing(test: (row: number) => boolean, rows: Int32Array): number {
+  let count = 0;
+  for (let row = 0; row < rows.length; row++) if (test(row)) rows[count++] = row;
+  return count;
+}
+
 /** Some rows, column by column. A column is decoded when it is first asked for. */
 export class Batch {
   readonly length: number;
@@ -64,8 +70,7 @@ export class Batch {
   /** The rows that pass a test. */
   filter(test: (row: number) => boolean): Batch {
     const kept = newInts(this.length);
-    let count = 0;
-    for (let row = 0; row < this.length; row++) if (test(row)) kept[count++] = row;
+    const count = listPassing(test, kept);
     return count === this.length ? this : this.take(kept.subarray(0, count));
   }
 

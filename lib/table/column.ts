@@ -1,9 +1,10 @@
-import { type Bytes, ByteWriter, bytesOfHex, NO_BYTES, viewOf } from '../base/bytes.js';
+import { type Bytes, ByteWriter, bytesOfHex, concatBytes, NO_BYTES, setSafeInteger, viewOf } from '../base/bytes.js';
+import { takeInts } from '../base/integers.js';
 import { newBytes, newInts } from '../base/memory.js';
 import { Shape } from '../geometry/shape.js';
 import { type Cells, scratch } from '../kernels/workspace.js';
 import { CODECS, type Codec } from './codecs.js';
-import type { Kind } from './schema.js';
+import { BINARY, type Kind } from './schema.js';
 
 /** The size of a null cell. */
 export const NULL = -1;
@@ -80,15 +81,13 @@ export class Column {
 
   /** The given rows, in that order. Row -1 is a null. */
   take(rows: Int32Array): Column {
-    const { starts, sizes } = newCellIndex(rows.length);
-    const fromStarts = this.starts;
-    const fromSizes = this.sizes;
-    for (let i = 0; i < rows.length; i++) {
-      const row = rows[i];
-      starts[i] = row < 0 ? 0 : fromStarts[row];
-      sizes[i] = row < 0 ? NULL : fromSizes[row];
-    }
-    return new Column(this.kind, this.bytes, starts, sizes, this.view);
+    return new Column(
+      this.kind,
+      this.bytes,
+      takeInts(this.starts, rows, 0),
+      takeInts(this.sizes, rows, NULL),
+      this.view,
+    );
   }
 }
 
@@ -102,6 +101,61 @@ export function totalSize({ sizes }: Column): number {
   let total = 0;
   for (let row = 0; row < sizes.length; row++) total += Math.max(0, sizes[row]);
   return total;
+}
+
+function copyNulls(from: Int32Array, to: Int32Array): void {
+  // All the bits of NULL are set, and only its sign is negative.
+  for (let row = 0; row < to.length; row++) to[row] |= from[row] >> 31;
+}
+
+/** The sizes of cells that are all alike, but null where any of some columns is. */
+export function sizesUnlessNull(size: number, rows: number, columns: readonly Column[]): Int32Array {
+  const sizes = newInts(rows).fill(size);
+  for (const column of columns) copyNulls(column.sizes, sizes);
+  return sizes;
+}
+
+/** Where the first of some cells starts and the last ends. */
+interface Stretch {
+  low: number;
+  high: number;
+  /** How far it moves when it is copied. */
+  shift: number;
+}
+
+function extend(stretch: Stretch, { starts, sizes }: Column): void {
+  for (let row = 0; row < starts.length; row++) {
+    if (sizes[row] === NULL) continue;
+    stretch.low = Math.min(stretch.low, starts[row]);
+    stretch.high = Math.max(stretch.high, starts[row] + sizes[row]);
+  }
+}
+
+function shiftStarts({ starts, sizes }: Column, shift: number, shifted: Int32Array): void {
+  for (let row = 0; row < starts.length; row++) shifted[row] = sizes[row] === NULL ? 0 : starts[row] + shift;
+}
+
+/** The cells of several columns as one. Their bytes are copied by stretches, so those that rows share are not repeated. */
+export function joined(parts: Column[]): Column {
+  if (parts.length === 1) return parts[0];
+  const stretches = new Map(parts.map(({ bytes }) => [bytes, { low: bytes.length, high: 0, shift: 0 }]));
+  for (const part of parts) extend(stretches.get(part.bytes) as Stretch, part);
+  const pieces: Bytes[] = [];
+  let size = 0;
+  for (const [bytes, stretch] of stretches) {
+    const piece = bytes.subarray(stretch.low, stretch.high);
+    stretch.shift = size - stretch.low;
+    size += piece.length;
+    if (piece.length > 0) pieces.push(piece);
+  }
+  const { starts, sizes } = newCellIndex(parts.reduce((rows, { length }) => rows + length, 0));
+  let at = 0;
+  for (const part of parts) {
+    sizes.set(part.sizes, at);
+    shiftStarts(part, (stretches.get(part.bytes) as Stretch).shift, starts.subarray(at));
+    at += part.length;
+  }
+  return new Column(BINARY, pieces.length === 1 ? pieces[0] : concatBytes(pieces), starts, sizes);
 }
 
 const spelling = new ByteWriter();
@@ -161,28 +215,40 @@ export function nullColumn(kind: Kind, rows: number): Column {
   return new Column(kind, NO_BYTES, new Int32Array(rows), new Int32Array(rows).fill(NULL));
 }
 
+/** A column of 8-byte cells in the order of its rows, whose bytes have yet to be filled. */
+export function denseColumn(kind: Kind, sizes: Int32Array): Column {
+  return new Column(kind, newBytes(sizes.length * 8), multiples(8, newInts(sizes.length)), sizes);
+}
+
+function multiples(step: number, list: Int32Array): Int32Array {
+  for (let i = 0; i < list.length; i++) list[i] = i * step;
+  return list;
+}
+
+function setNumbers({ kind, view, sizes }: Column, values: ArrayLike<number>): void {
+  const isInteger = kind.type === 'integer';
+  for (let row = 0; row < sizes.length; row++) {
+    if (isInteger) setSafeInteger(view, row * 8, values[row]);
+    else view.setFloat64(row * 8, values[row], true);
+    sizes[row] = Number.isNaN(values[row]) ? NULL : 8;
+  }
+}
+
 /** Integers or doubles from an array, in which NaN stands for null. */
 export function numberColumn(type: 'integer' | 'double', values: ArrayLike<number>): Column {
-  const builder = new ColumnBuilder({ type }, values.length);
-  for (let row = 0; row < values.length; row++) {
-    if (type === 'integer') builder.out.safeInteger(values[row]);
-    else builder.out.f64(values[row]);
-    if (Number.isNaN(values[row])) builder.endNull();
-    else builder.end();
-  }
-  return builder.finish();
+  const column = denseColumn({ type }, newInts(values.length));
+  setNumbers(column, values);
+  return column;
+}
+
+function count({ view, length }: Column, first: number): void {
+  for (let row = 0; row < length; row++) setSafeInteger(view, row * 8, first + row);
 }
 
 /** The integers from `first` on. */
 export function countingColumn(first: number, rows: number): Column {
-  const bytes = newBytes(rows * 8);
-  const column = new Column({ type: 'integer' }, bytes, newInts(rows), newInts(rows).fill(8));
-  const { view, starts } = column;
-  for (let row = 0; row < rows; row++) {
-    starts[row] = row * 8;
-    view.setInt32(row * 8, first + row, true);
-    view.setInt32(row * 8 + 4, Math.floor((first + row) / 2 ** 32), true);
-  }
+  const column = denseColumn({ type: 'integer' }, newInts(rows).fill(8));
+  count(column, first);
   return column;
 }
 

@@ -10,9 +10,10 @@
 import { ByteWriter } from '../base/bytes.js';
 import { IntList } from '../base/integers.js';
 import { newInts } from '../base/memory.js';
-import { scratch } from '../kernels/workspace.js';
+import { type Address, scratch, type Workspace } from '../kernels/workspace.js';
 import type { Batch } from './batch.js';
 import { cast } from './cast.js';
+import { CODECS } from './codecs.js';
 import { Column, columnFrom } from './column.js';
 import { precisionOf } from './decimal.js';
 import { BINARY, type Field, findField, type Kind } from './schema.js';
@@ -34,21 +35,24 @@ const SPELLINGS: Partial<Record<Kind['type'], number>> = {
   boolean: 4,
 };
 
-/** A key for each row. Without an `order`, every column ascends. */
-export function encodeKeys(
-  columns: readonly Column[],
-  rows: number,
-  order: readonly Omit<SortKey, 'name'>[] = [],
-): Column {
-  const ways = columns.flatMap(({ kind, codec }, i) => {
+type Directions = readonly Omit<SortKey, 'name'>[];
+
+/** Makes the keys of a table of some kinds that lies in a workspace. */
+export function putKeys(space: Workspace, table: Address, kinds: Kind[], rows: number, order: Directions): Address {
+  const ways = kinds.flatMap((kind, i) => {
     const { descending = false, nullsFirst = descending } = order[i] ?? {};
-    const width = kind.type === 'decimal' ? (precisionOf(kind) > 38 ? 33 : 17) : codec.width;
+    const width = kind.type === 'decimal' ? (precisionOf(kind) > 38 ? 33 : 17) : CODECS[kind.type].width;
     return [SPELLINGS[kind.type] ?? 0, width, +descending + 2 * +nullsFirst];
   });
-  return scratch((space) => {
-    const keys = space.run.encodeKeys(space.putColumns(columns), space.put(new Int32Array(ways)), columns.length, rows);
-    return columnFrom(BINARY, space.cells(keys, rows));
-  });
+  return space.run.encodeKeys(table, space.put(new Int32Array(ways)), kinds.length, rows);
+}
+
+/** A key for each row. Without an `order`, every column ascends. */
+export function encodeKeys(columns: readonly Column[], rows: number, order: Directions = []): Column {
+  const kinds = columns.map(({ kind }) => kind);
+  return scratch((space) =>
+    columnFrom(BINARY, space.cells(putKeys(space, space.putColumns(columns), kinds, rows, order), rows)),
+  );
 }
 
 /** The keys of a batch that has these fields. */
@@ -97,23 +101,26 @@ export class KeyTable {
     const hashes = scratch((space) =>
       space.ints(space.run.hashKeys(space.putColumns([keys]), keys.length), keys.length),
     );
-    const numbers = this.guesses(hashes);
-    for (let row = 0; row < hashes.length; row++) {
-      if (numbers[row] < 0 || !this.holds(numbers[row], keys, row))
-        numbers[row] = this.numberOf(keys, row, hashes[row], added);
-    }
+    const numbers = newInts(hashes.length);
+    this.guess(hashes, numbers);
+    this.correct(keys, hashes, numbers, added);
     return numbers;
   }
 
   /** The number in the first bucket of each hash, if that has the hash. With no branch, the loads of many rows overlap. */
-  private guesses(hashes: Int32Array): Int32Array {
+  private guess(hashes: Int32Array, numbers: Int32Array): void {
     const { buckets, shift } = this;
-    const numbers = newInts(hashes.length);
     for (let row = 0; row < hashes.length; row++) {
       const at = (hashes[row] >>> shift) * 2;
       numbers[row] = buckets[at + 1] | (+(buckets[at] === hashes[row]) - 1);
     }
-    return numbers;
+  }
+
+  private correct(keys: Column, hashes: Int32Array, numbers: Int32Array, added?: IntList): void {
+    for (let row = 0; row < hashes.length; row++) {
+      if (numbers[row] < 0 || !this.holds(numbers[row], keys, row))
+        numbers[row] = this.numberOf(keys, row, hashes[row], added);
+    }
   }
 
   private numberOf(keys: Column, row: number, hash: number, added?: IntList): number {

@@ -4,7 +4,7 @@
 //
 // Rows, not columns, because they are about to be shuffled: moving a record touches memory once.
 import { asBuffer, ByteWriter, viewOf } from '../base/bytes.js';
-import { sequence } from '../base/integers.js';
+import { sequence, takeInts } from '../base/integers.js';
 import { KB, MB } from '../base/limits.js';
 import { newInts } from '../base/memory.js';
 import { scratch } from '../kernels/workspace.js';
@@ -62,9 +62,7 @@ export class PackedBatch extends Batch {
   }
 
   override take(rows: Int32Array): PackedBatch {
-    const [all, starts] = [this.starts, newInts(rows.length)];
-    for (let i = 0; i < rows.length; i++) starts[i] = rows[i] < 0 ? -1 : all[rows[i]];
-    return new PackedBatch(this.records, starts, this.fields);
+    return new PackedBatch(this.records, takeInts(this.starts, rows), this.fields);
   }
 }
 

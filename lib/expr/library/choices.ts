@@ -1,12 +1,12 @@
 // Comparing values of any type, and choosing among them.
-import { sequence } from '../../base/integers.js';
+import { sequence, takeInts } from '../../base/integers.js';
 import { type Column, NULL } from '../../table/column.js';
 import { comparerOf } from '../../table/compare.js';
 import { DAY } from '../../table/interval.js';
 import { isNumeric, sameKind } from '../../table/schema.js';
 import { EQUAL, GREATER, LESS, mirrored } from '../comparisons.js';
 import { type Call, call, condition, type Expr, literal, type Scope, valueOfLiteral } from '../expr.js';
-import { assemble, isTrue, truths } from '../truth.js';
+import { assemble, rowsWhere, truths } from '../truth.js';
 import { withLiteral } from '../where/bind.js';
 import { isTime } from '../where/literals.js';
 import { constant, constantOf, defined, type Entry, fn, macro, refuse, type Tools } from './entry.js';
@@ -59,9 +59,9 @@ function choose({ args, kind }: Call, { batch, evaluate }: Scope): Column {
   let open = sequence(0, batch.length);
   for (let i = 0; i < args.length && open.length > 0; i += 2) {
     const test = i + 1 < args.length ? evaluate(args[i], open) : undefined;
-    const rows = test ? open.filter((_, at) => isTrue(test, at)) : open;
+    const rows = test ? takeInts(open, rowsWhere(test)) : open;
     if (rows.length > 0) parts.push([rows, evaluate(args[test ? i + 1 : i], rows)]);
-    if (test) open = open.filter((_, at) => !isTrue(test, at));
+    if (test) open = takeInts(open, rowsWhere(test, false));
   }
   return assemble(kind, batch.length, parts);
 }

@@ -46,8 +46,8 @@ function geodesicBuffer(geography: Operand, metres: number, style?: number | str
 
 /** A point, a line or a polygon, by how many corners there are. */
 export function hullOf(geometry: Operand): Shaped {
-  if (geometry.isEmpty) return geometry;
   const xy = geometry.listVertices([]);
+  if (xy.length === 0) return geometry;
   const corners = hull(xy);
   const all =
     geometry.dims & HAS_Z
@@ -55,9 +55,12 @@ export function hullOf(geometry: Operand): Shaped {
           .leavesOf(trees.withDims(geometry.tree, HAS_Z))
           .flatMap((leaf) => [leaf, ...leaf.parts].flatMap(verticesOf))
       : undefined;
-  const points = (corners.length > 2 ? [...corners, corners[0]] : corners).flatMap(
-    (i) => all?.[i] ?? [xy[i * 2], xy[i * 2 + 1]],
-  );
+  const points: number[] = [];
+  for (let i = 0; i < corners.length + +(corners.length > 2); i++) {
+    const corner = corners[i % corners.length];
+    points.push(xy[corner * 2], xy[corner * 2 + 1]);
+    if (all) points.push(all[corner][2]);
+  }
   const dims = geometry.dims & HAS_Z;
   return corners.length > 2 ? trees.polygon(points, dims) : path(corners.length, points, dims);
 }

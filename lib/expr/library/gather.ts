@@ -7,7 +7,7 @@ import { compareCells } from '../../table/compare.js';
 import { encodeKeys, type SortKey } from '../../table/keys.js';
 import { BINARY } from '../../table/schema.js';
 import type { Accumulator, Call } from '../expr.js';
-import { columnOfResults, readerOf, writeGeometry } from './rowwise.js';
+import { blaming, columnOfResults, readerOf, writeGeometry } from './rowwise.js';
 
 /** The settings of an aggregate. With ORDER BY, its last arguments are the keys. */
 export type Gathering = { order?: Omit<SortKey, 'name'>[] } | undefined;
@@ -24,6 +24,22 @@ export interface Gatherer {
 /** States that are being merged are reduced whenever they have doubled, from this size on. */
 const REDUCE_BYTES = 32 * MB;
 
+/** A few small values cost less to pass on than to reduce. */
+const FEW_BYTES = 1024;
+
+/** The first run of each slot, and the next after each run in its slot, or -1. */
+interface Chains {
+  firsts: Int32Array;
+  nexts: Int32Array;
+}
+
+function link(owners: Int32Array, { firsts, nexts }: Chains): void {
+  for (let run = owners.length - 1; run >= 0; run--) {
+    nexts[run] = firsts[owners[run]];
+    firsts[owners[run]] = run;
+  }
+}
+
 /**
  * Keeps every value.
  *
@@ -36,7 +52,7 @@ export class Gather implements Accumulator {
   private readonly runStarts = new IntList();
   private slots = 0;
   private reduceAt = REDUCE_BYTES;
-  private finalRuns: ((slot: number) => [number, number][]) | undefined;
+  private finalChains: Chains | undefined;
 
   constructor(
     private readonly call: Call<Gathering>,
@@ -86,33 +102,28 @@ export class Gather implements Accumulator {
     this.merge(sequence(0, this.slots), reduced);
   }
 
-  /** Gives a function that lists the runs of a slot, as their starts and ends. */
-  private runs(): (slot: number) => [number, number][] {
-    const [owners, starts] = [this.runSlots.listed(), this.runStarts.listed()];
-    const [firsts, nexts] = [new Int32Array(this.slots).fill(-1), new Int32Array(owners.length)];
-    for (let run = owners.length - 1; run >= 0; run--) {
-      nexts[run] = firsts[owners[run]];
-      firsts[owners[run]] = run;
-    }
-    return (slot) => {
-      const found: [number, number][] = [];
-      for (let run = firsts[slot]; run >= 0; run = nexts[run])
-        found.push([starts[run], starts[run + 1] ?? this.out.length]);
-      return found;
-    };
+  private chains(): Chains {
+    const chains = { firsts: new Int32Array(this.slots).fill(-1), nexts: new Int32Array(this.runSlots.length) };
+    link(this.runSlots.listed(), chains);
+    return chains;
+  }
+
+  private endOf(run: number): number {
+    return run + 1 < this.runStarts.length ? this.runStarts.items[run + 1] : this.out.length;
   }
 
   private readonly listed = [new IntList(), new IntList(), new IntList(), new IntList()];
 
   /** In order. They are valid until the next call. */
-  private valuesIn(runs: [number, number][]): Column {
+  private valuesIn({ firsts, nexts }: Chains, slot: number): Column {
     const { bytes, view } = this.out;
     const [keyStarts, keySizes, starts, sizes] = this.listed;
     const ordered = this.call.settings?.order !== undefined;
     for (const list of this.listed) list.length = 0;
-    for (const [from, to] of runs) {
-      for (let at = from; at < to; ) {
-        const [keySize, size] = [view.getInt32(at, true), view.getInt32(at + 4, true)];
+    for (let run = firsts[slot]; run >= 0; run = nexts[run]) {
+      for (let at = this.runStarts.items[run]; at < this.endOf(run); ) {
+        const keySize = view.getInt32(at, true);
+        const size = view.getInt32(at + 4, true);
         if (ordered) keyStarts.push(at + 8);
         if (ordered) keySizes.push(keySize);
         starts.push(at + 8 + keySize);
@@ -126,30 +137,46 @@ export class Gather implements Accumulator {
     return values.take(sequence(0, values.length).sort((i, j) => compareCells(keys, i, keys, j) || i - j));
   }
 
-  states(): Column {
-    const runsOf = this.runs();
+  private writeState(chains: Chains, slot: number, out: ByteWriter): void {
+    const { firsts, nexts } = chains;
     const { reduce } = this.gatherer;
-    return columnOfResults({ type: 'geometry' }, this.slots, this.name, (slot) => (out: ByteWriter) => {
-      const runs = runsOf(slot);
-      const size = runs.reduce((sum, [from, to]) => sum + to - from, 0);
-      // A few small values cost less to pass on than to reduce.
-      if (!reduce || size < 1024) for (const [from, to] of runs) out.copy(this.out.view, from, to - from);
-      else {
-        for (const geometry of reduce(this.valuesIn(runs))) {
-          out.safeInteger(0);
-          const start = out.length;
-          writeGeometry(geometry, out);
-          out.view.setInt32(start - 4, out.length - start, true);
-        }
+    const starts = this.runStarts.items;
+    let size = 0;
+    for (let run = firsts[slot]; run >= 0; run = nexts[run]) size += this.endOf(run) - starts[run];
+    if (!reduce || size < FEW_BYTES) {
+      for (let run = firsts[slot]; run >= 0; run = nexts[run])
+        out.copy(this.out.view, starts[run], this.endOf(run) - starts[run]);
+      return;
+    }
+    for (const geometry of reduce(this.valuesIn(chains, slot))) {
+      out.safeInteger(0);
+      const start = out.length;
+      writeGeometry(geometry, out);
+      out.view.setInt32(start - 4, out.length - start, true);
+    }
+  }
+
+  states(): Column {
+    const chains = this.chains();
+    const builder = new ColumnBuilder(
+      BINARY,
+      this.slots,
+      this.gatherer.reduce ? Math.min(this.out.length, this.slots * FEW_BYTES) : this.out.length,
+    );
+    blaming(this.name, () => {
+      for (let slot = 0; slot < this.slots; slot++) {
+        this.writeState(chains, slot, builder.out);
+        builder.end();
       }
-    }).as(BINARY);
+    });
+    return builder.finish();
   }
 
   results(slots: Int32Array): Column {
-    this.finalRuns ??= this.runs();
-    const runsOf = this.finalRuns;
+    this.finalChains ??= this.chains();
+    const chains = this.finalChains;
     return columnOfResults(this.call.kind, slots.length, this.name, (row) => {
-      const values = this.valuesIn(runsOf(slots[row]));
+      const values = this.valuesIn(chains, slots[row]);
       return values.length > 0 ? this.gatherer.finish(values) : null;
     });
   }

@@ -22,10 +22,17 @@ import { gathering } from './totals.js';
 /** If only some have a Z or an M, that is dropped or, if `strict`, refused. */
 function writeCollection({ view, starts, sizes }: Column, out: ByteWriter, strict = false): void {
   const dims = dimsAt(view, starts[0]);
-  const mixed = starts.some((start) => dimsAt(view, start) !== dims);
+  const types: number[] = [];
+  let mixed = false;
+  let size = 9;
+  for (let i = 0; i < starts.length; i++) {
+    types.push(typeAt(view, starts[i]));
+    mixed ||= dimsAt(view, starts[i]) !== dims;
+    size += sizes[i];
+  }
   if (mixed && strict) throw new BadValue('some geometries have a Z or an M, and others do not; see ST_Force2D');
-  out.reserve(sizes.reduce((sum, size) => sum + size, 9));
-  writeHeader(out, typeHolding(starts.map((start) => typeAt(view, start))), mixed ? 0 : dims);
+  out.reserve(size);
+  writeHeader(out, typeHolding(types), mixed ? 0 : dims);
   out.i32(starts.length);
   for (let i = 0; i < starts.length; i++) {
     if (mixed) writeTree(withDims(readTree(view, starts[i]), 0), out);
@@ -36,7 +43,7 @@ function writeCollection({ view, starts, sizes }: Column, out: ByteWriter, stric
 function collectionOf(geometries: Column): Operand {
   const out = new ByteWriter();
   writeCollection(geometries, out);
-  return Operand.of(out.written());
+  return new Operand().at(out.view, 0, out.length);
 }
 
 /** For a function whose result can stand for the geometries that it was taken of. */

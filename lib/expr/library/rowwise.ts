@@ -1,12 +1,14 @@
 // Runs code that works on JavaScript values for each row of a batch: cells are read into values, and results into cells.
-import type { ByteWriter } from '../../base/bytes.js';
+import { type ByteWriter, setSafeInteger } from '../../base/bytes.js';
 import { BadValue, GeoshardError } from '../../base/errors.js';
+import { mapped } from '../../base/mapped.js';
 import { once } from '../../base/memory.js';
 import { Operand } from '../../geometry/operand.js';
 import { type Tree, writeTree } from '../../geometry/tree.js';
-import { integerAt } from '../../table/codecs.js';
-import { type Column, ColumnBuilder, NULL, numberAt } from '../../table/column.js';
+import { CODECS, integerAt } from '../../table/codecs.js';
+import { type Column, ColumnBuilder, denseColumn, NULL, numberAt, sizesUnlessNull } from '../../table/column.js';
 import { decimalBytes, decimalDigits, smallDigits } from '../../table/decimal.js';
+import { numbersIn } from '../../table/numbers.js';
 import type { Kind } from '../../table/schema.js';
 import { floorDivide } from '../../table/time.js';
 import { type Call, type Literal, type Scope, valueOfLiteral } from '../expr.js';
@@ -54,10 +56,16 @@ export function readerOf(column: Column, param: string): Read {
   }
 }
 
-function writeInteger(value: Exact, out: ByteWriter): void {
-  if (Number.isSafeInteger(value)) out.safeInteger(value as number);
-  else if (value >= -(2 ** 63) && value < 2 ** 63) out.i64(BigInt(value));
+function setInteger(view: DataView, at: number, value: Exact): void {
+  if (Number.isSafeInteger(value)) setSafeInteger(view, at, value as number);
+  else if (value >= -(2 ** 63) && value < 2 ** 63) view.setBigInt64(at, BigInt(value), true);
   else throw new BadValue('the result is out of the range of its type');
+}
+
+function writeInteger(value: Exact, out: ByteWriter): void {
+  out.reserve(8);
+  setInteger(out.view, out.length, value);
+  out.length += 8;
 }
 
 function writeDigits(digits: Exact, out: ByteWriter): void {
@@ -92,11 +100,22 @@ const WRITERS: Record<Kind['type'], (value: never, out: ByteWriter) => void> = {
   binary: (value: Uint8Array, out) => out.append(value),
 };
 
-/** A column of what `valueAt` gives for each row. A failure is told as one of the named function. */
+/** A bad value that the work meets is told as a failure of the named function. */
+export function blaming(name: string, work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (!(error instanceof BadValue)) throw error;
+    const place = name.startsWith('::') ? `the cast to ${name.slice(2)}` : name.replace('#', '');
+    throw Object.assign(new GeoshardError('input', `In ${place}, ${error.message}.`), { culprit: error.culprit });
+  }
+}
+
+/** A column of what `valueAt` gives for each row. */
 export function columnOfResults(kind: Kind, rows: number, name: string, valueAt: Read): Column {
   const builder = new ColumnBuilder(kind, rows);
   const write = WRITERS[kind.type];
-  try {
+  blaming(name, () => {
     for (let row = 0; row < rows; row++) {
       const value = valueAt(row);
       if (value === null) builder.endNull();
@@ -105,43 +124,68 @@ export function columnOfResults(kind: Kind, rows: number, name: string, valueAt:
         builder.end();
       }
     }
-  } catch (error) {
-    if (!(error instanceof BadValue)) throw error;
-    const place = name.startsWith('::') ? `the cast to ${name.slice(2)}` : name.replace('#', '');
-    throw Object.assign(new GeoshardError('input', `In ${place}, ${error.message}.`), { culprit: error.culprit });
-  }
+  });
   return builder.finish();
 }
 
 /** A constant geometry is indexed once. */
 const operandOf = once((constant: Literal) => geometryReader(valueOfLiteral(constant))(0));
 
+type Code = (...values: unknown[]) => unknown;
+
+/** The values of one argument: a list of numbers where that will do, since a call for each takes longer than most code. */
+interface Argument {
+  numbers: Float64Array | undefined;
+  read: Read;
+}
+
+function resultAt(code: Code, args: Argument[], row: number): unknown {
+  if (args.length > 2 || args.length === 0) return code(...args.map(({ read }) => read(row)));
+  const first = args[0].numbers ? args[0].numbers[row] : args[0].read(row);
+  return args.length === 1 ? code(first) : code(first, args[1].numbers ? args[1].numbers[row] : args[1].read(row));
+}
+
+/** Fills a column of doubles or of 64-bit integers, in the rows that are not null already. */
+function fillNumbers({ kind, view, sizes }: Column, code: Code, args: Argument[]): void {
+  const isDouble = kind.type === 'double';
+  for (let row = 0; row < sizes.length; row++) {
+    const value = (sizes[row] === NULL ? null : resultAt(code, args, row)) as number | null;
+    if (value === null) sizes[row] = NULL;
+    else if (isDouble) view.setFloat64(row * 8, value, true);
+    else setInteger(view, row * 8, value);
+  }
+}
+
 export function rowwise(
-  { args, kind }: Call,
+  { args: exprs, kind }: Call,
   { batch, evaluate }: Scope,
   code: (...values: never[]) => unknown,
   name: string,
   takesNulls: boolean | undefined,
   paramAt: (position: number) => string,
 ): Column {
-  const nullable: Int32Array[] = [];
-  const readers = args.map((arg, position): Read => {
+  const nullable: Column[] = [];
+  const args = mapped(exprs, (arg, position): Argument => {
+    const param = paramAt(position);
     if (arg.op === 'literal' && arg.cell !== null) {
-      const param = paramAt(position);
       const value = param.startsWith('geo') ? operandOf(arg) : readerOf(valueOfLiteral(arg), param)(0);
-      return () => value;
+      return { numbers: undefined, read: () => value };
     }
     const column = evaluate(arg);
-    const read = readerOf(column, paramAt(position));
-    if (takesNulls) return (row) => (column.sizes[row] === NULL ? null : read(row));
-    nullable.push(column.sizes);
-    return read;
+    const read = readerOf(column, param);
+    if (takesNulls) return { numbers: undefined, read: (row) => (column.sizes[row] === NULL ? null : read(row)) };
+    nullable.push(column);
+    return {
+      numbers: param === 'any' || exprs.length > 2 || column.kind.nanoseconds ? undefined : numbersIn(column),
+      read,
+    };
   });
-  const [first, second] = readers;
-  const run = code as (...values: unknown[]) => unknown;
-  return columnOfResults(kind, batch.length, name, (row) => {
-    for (let i = 0; i < nullable.length; i++) if (nullable[i][row] === NULL) return null;
-    if (readers.length === 1) return run(first(row));
-    return readers.length === 2 ? run(first(row), second(row)) : run(...readers.map((read) => read(row)));
-  });
+  const sizes = sizesUnlessNull(8, batch.length, nullable);
+  if (CODECS[kind.type].width !== 8)
+    return columnOfResults(kind, batch.length, name, (row) =>
+      sizes[row] === NULL ? null : resultAt(code as Code, args, row),
+    );
+  const results = denseColumn(kind, sizes);
+  blaming(name, () => fillNumbers(results, code as Code, args));
+  return results;
 }

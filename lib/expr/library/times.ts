@@ -6,8 +6,13 @@ import type { Expr } from '../expr.js';
 import { constant, constantOf, type Entry, fn, macro, refuse, type Tools } from './entry.js';
 import { divisor, toEven } from './numbers.js';
 
-const remainder = (value: number, step: number): number => ((value % step) + step) % step;
-const floorTo = (value: number, step: number): number => value - remainder(value, step);
+/** It is exact for safe integers, and `%` of doubles is several times as slow. */
+function floorTo(value: number, step: number): number {
+  const near = Math.floor(value / step) * step;
+  return near > value ? near - step : near;
+}
+
+const remainder = (value: number, step: number): number => value - floorTo(value, step);
 const dateOf = (time: number): Date => new Date(Math.floor(time / 1000));
 /** Since the start of the year 0. */
 const monthsOf = (time: number): number => monthOfDay(floorTo(time, DAY) / DAY);
@@ -15,7 +20,8 @@ const startOfMonth = (months: number): number => firstDayOf(months) * DAY;
 const MONDAY = 4 * DAY;
 
 function truncated(unit: string, time: number): number {
-  if (unit in MONTHS) return startOfMonth(floorTo(monthsOf(time), MONTHS[unit]));
+  const months = MONTHS[unit];
+  if (months) return startOfMonth(floorTo(monthsOf(time), months));
   return floorTo(time - MONDAY, UNITS[unit]) + MONDAY;
 }
 

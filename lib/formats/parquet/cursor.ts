@@ -1,6 +1,5 @@
 // Rows out of pages. The pages of a row group's columns end at different rows, so each column keeps its own place.
-import { type Bytes, concatBytes } from '../../base/bytes.js';
-import { Column, NULL, newCellIndex, nullColumn } from '../../table/column.js';
+import { Column, joined, nullColumn } from '../../table/column.js';
 import { BINARY } from '../../table/schema.js';
 import { type Page, storedValue } from './encodings.js';
 import { assemble, type Entries } from './nested.js';
@@ -13,38 +12,6 @@ type Part = [page: Page, from: number, to: number];
 
 export function sliceOf({ kind, bytes, view, starts, sizes }: Column, from: number, to: number): Column {
   return new Column(kind, bytes, starts.subarray(from, to), sizes.subarray(from, to), view);
-}
-
-/** The cells of several pages as one column. Their bytes are copied by stretches, so a dictionary is never expanded. */
-function joined(parts: Column[]): Column {
-  if (parts.length === 1) return parts[0];
-  const stretches = new Map<Bytes, { low: number; high: number; shift: number }>();
-  for (const { bytes, starts, sizes } of parts) {
-    let { low, high } = stretches.get(bytes) ?? { low: bytes.length, high: 0 };
-    for (let row = 0; row < starts.length; row++) {
-      if (sizes[row] === NULL) continue;
-      low = Math.min(low, starts[row]);
-      high = Math.max(high, starts[row] + sizes[row]);
-    }
-    stretches.set(bytes, { low, high, shift: 0 });
-  }
-  const pieces: Bytes[] = [];
-  let size = 0;
-  for (const [bytes, stretch] of stretches) {
-    const piece = bytes.subarray(stretch.low, stretch.high);
-    stretch.shift = size - stretch.low;
-    size += piece.length;
-    pieces.push(piece);
-  }
-  const { starts, sizes } = newCellIndex(parts.reduce((rows, { length }) => rows + length, 0));
-  let at = 0;
-  for (const part of parts) {
-    const shift = stretches.get(part.bytes)?.shift ?? 0;
-    sizes.set(part.sizes, at);
-    for (let row = 0; row < part.starts.length; row++, at++)
-      starts[at] = sizes[at] === NULL ? 0 : part.starts[row] + shift;
-  }
-  return new Column(BINARY, pieces.length === 1 ? pieces[0] : concatBytes(pieces), starts, sizes);
 }
 
 function entriesOf(parts: Part[], leaf: Node): Entries {
@@ -69,6 +36,13 @@ class LeafCursor {
     readonly leaf: Node,
   ) {
     this.pages = readPages(group, leaf);
+  }
+
+  /** Moves on to the next page if this one is done. Returns how many entries are then left in it. */
+  async left(): Promise<number> {
+    if (this.at === this.page.cells.length)
+      [this.page, this.at] = (await this.pages.next()).value ?? [this.page, this.at];
+    return this.page.cells.length - this.at;
   }
 
   async take(rows: number): Promise<Part[]> {
@@ -111,6 +85,11 @@ export class Cursor {
     private readonly column: Node,
   ) {
     this.leaves = leavesOf(column).map((leaf) => new LeafCursor(group, leaf));
+  }
+
+  /** How many rows can be taken without a copy. */
+  async leftInPage(): Promise<number> {
+    return isFlat(this.column) ? this.leaves[0].left() : Infinity;
   }
 
   async take(rows: number): Promise<StoredRows> {

@@ -1,7 +1,10 @@
 // Finds the geometry of a file: the columns that were named, else the one that it declares, else as in a text file.
 
 import { GeoshardError, quoted } from '../../base/errors.js';
+import { sequence } from '../../base/integers.js';
 import { KB } from '../../base/limits.js';
+import { arePlain } from '../../geometry/wkb.js';
+import { scratch } from '../../kernels/workspace.js';
 import type { Column } from '../../table/column.js';
 import { GEOMETRY } from '../../table/schema.js';
 import { namedGeometry, noGeometryIn } from '../column-options.js';
@@ -49,6 +52,10 @@ async function readSample(footer: Footer, column: Node, { warn }: PlanContext): 
   const context = { bytesRead: 0, warn };
   const group = { ...footer.file, rows, from: 0, chunks: chunksOf(footer, index), readBytes: 64 * KB, context };
   const cells = (await new Cursor(group, column).take(Math.min(rows, SAMPLE_ROWS))) as Column;
+  // If all are plain WKB, which names no SRID, the smallest says as much as the rest.
+  const filled = sequence(0, cells.length).filter((row) => cells.sizes[row] > 0);
+  if (filled.length > 0 && scratch((space) => arePlain(space, space.putColumns([cells]), cells.length)))
+    return [spelledCell(cells, filled.sort((a, b) => cells.sizes[a] - cells.sizes[b])[0])];
   const spelled: string[] = [];
   for (let row = 0, bytes = 0; row < cells.length && (bytes < SAMPLE_BYTES || row < 10); bytes += cells.sizes[row++])
     spelled.push(spelledCell(cells, row).trim());

@@ -2,11 +2,12 @@
 import type { CompressionCodec } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import type { PageHeader } from 'hyparquet/src/types.js';
-import { type Bytes, concatBytes, crc32, NO_BYTES, viewOf } from '../../base/bytes.js';
+import { host } from '#host';
+import { type Bytes, crc32, NO_BYTES, viewOf } from '../../base/bytes.js';
 import { GeoshardError } from '../../base/errors.js';
 import { formatBytes, KB, LIMITS } from '../../base/limits.js';
-import { readRange } from '../../storage/files.js';
-import { nullColumn } from '../../table/column.js';
+import { readInto } from '../../storage/files.js';
+import { type Column, nullColumn } from '../../table/column.js';
 import { BINARY } from '../../table/schema.js';
 import { canDecompress } from './decompress.js';
 import { decodeDictionary, decodePage, type Page } from './encodings.js';
@@ -45,10 +46,20 @@ class ChunkReader {
     const { group, held, at } = this;
     if (held.length >= size) return;
     const end = Math.min(this.end, at + size + group.readBytes);
-    const more = await readRange(group.path, at + held.length, end);
-    group.context.bytesRead += more.length;
-    this.held = held.length > 0 ? concatBytes([held, more]) : more;
-    if (this.held.length < size) throw new Error('it ends inside a page');
+    const more = host.allocate(end - at);
+    more.set(held);
+    if (!(await readInto(group.path, at + held.length, more.subarray(held.length))))
+      throw new Error('it ends inside a page');
+    group.context.bytesRead += more.length - held.length;
+    this.held = more;
+  }
+
+  /** Passes over some bytes, and gives a reader of those alone. */
+  branch(size: number): ChunkReader {
+    const branch = new ChunkReader(this.group, this.at, this.at + size);
+    branch.held = this.held.subarray(0, size);
+    this.skip(size);
+    return branch;
   }
 
   async take(size: number): Promise<Bytes> {
@@ -91,6 +102,12 @@ function checkSizes(header: PageHeader, leaf: Node, { label, rows }: Group): voi
   throw new GeoshardError('unsupported', `${label} has a page over the limit of ${formatBytes(LIMITS.pageBytes)}.`);
 }
 
+async function bodyOf(header: PageHeader, reader: ChunkReader): Promise<Bytes> {
+  const body = await reader.take(header.compressed_page_size);
+  if (header.crc !== undefined && crc32(body) !== header.crc >>> 0) throw new Error('a page fails its checksum');
+  return body;
+}
+
 /** Each page comes with the place of its first entry that is wanted. */
 export async function* readPages(group: Group, leaf: Node): AsyncGenerator<[Page, first: number], void> {
   if (!group.chunks[leaf.chunk]) throw new Error(`a row group lacks the column ${leaf.name}`);
@@ -100,22 +117,32 @@ export async function* readPages(group: Group, leaf: Node): AsyncGenerator<[Page
     throw new GeoshardError('unsupported', `${group.label} is compressed with ${codec ?? 'a new codec'}. ${remedy}`);
   }
   const reader = new ChunkReader(group, start, end);
+  const readDictionary = async (header: PageHeader, from: ChunkReader): Promise<Column> =>
+    decodeDictionary(header, await bodyOf(header, from), leaf, codec);
   let dictionary = nullColumn(BINARY, 0);
   let unwanted = group.from;
+  // A writer gives up a dictionary that has grown large, so the later rows of a chunk may never need it.
+  let unread: [PageHeader, ChunkReader] | undefined;
   while (reader.left > 0) {
     const header = await reader.header();
     checkSizes(header, leaf, group);
-    const count = (header.data_page_header ?? header.data_page_header_v2)?.num_values;
+    const data = header.data_page_header ?? header.data_page_header_v2;
+    const count = data?.num_values;
     if (count && count <= unwanted) {
       reader.skip(header.compressed_page_size);
       unwanted -= count;
       continue;
     }
-    const body = await reader.take(header.compressed_page_size);
-    if (header.crc !== undefined && crc32(body) !== header.crc >>> 0) throw new Error('a page fails its checksum');
-    if (header.type === 'DICTIONARY_PAGE') dictionary = decodeDictionary(header, body, leaf, codec);
-    else if (header.type !== 'INDEX_PAGE') {
-      yield [decodePage(header, body, leaf, codec, dictionary), count ? unwanted : 0];
+    if (header.type === 'DICTIONARY_PAGE' && unwanted > 0)
+      unread = [header, reader.branch(header.compressed_page_size)];
+    else if (header.type === 'DICTIONARY_PAGE') dictionary = await readDictionary(header, reader);
+    else if (header.type === 'INDEX_PAGE') reader.skip(header.compressed_page_size);
+    else {
+      if (unread && data?.encoding?.endsWith('DICTIONARY')) {
+        dictionary = await readDictionary(...unread);
+        unread = undefined;
+      }
+      yield [decodePage(header, await bodyOf(header, reader), leaf, codec, dictionary), count ? unwanted : 0];
       if (count) unwanted = 0;
     }
   }

@@ -7,7 +7,7 @@ import { scratch } from '../../kernels/workspace.js';
 import { storageOf } from '../../storage/files.js';
 import { Batch } from '../../table/batch.js';
 import { cast } from '../../table/cast.js';
-import { type Column, ColumnBuilder } from '../../table/column.js';
+import { type Column, ColumnBuilder, totalSize } from '../../table/column.js';
 import { type Field, GEOMETRY, type Kind } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
 import type { BatchFormat, ReadContext, ReadRequest } from '../input-format.js';
@@ -27,14 +27,15 @@ type Rows = Map<number, StoredRows>;
 
 /** A dictionary can hide how large rows are until they are copied, so they are measured before that. */
 function* withinBatchBytes(rows: Rows, count: number): Generator<[Rows, number]> {
-  const sizes = [...rows.values()].flatMap((stored) => (Array.isArray(stored) ? [] : [stored.sizes]));
+  const flat = [...rows.values()].filter((stored): stored is Column => !Array.isArray(stored));
+  if (flat.reduce((bytes, column) => bytes + totalSize(column), 0) <= BATCH_BYTES) return yield [rows, count];
   for (let from = 0, to = 0; from < count; from = to) {
     for (let bytes = 0; to < count && bytes < BATCH_BYTES; to++) {
-      for (let i = 0; i < sizes.length; i++) bytes += sizes[i][to];
+      for (const { sizes } of flat) bytes += sizes[to];
     }
     const cut = (stored: StoredRows): StoredRows =>
       Array.isArray(stored) ? stored.slice(from, to) : sliceOf(stored, from, to);
-    yield [to - from === count ? rows : new Map([...rows].map(([key, stored]) => [key, cut(stored)])), to - from];
+    yield [new Map([...rows].map(([key, stored]) => [key, cut(stored)])), to - from];
   }
 }
 
@@ -45,8 +46,10 @@ async function* readRows(split: GroupSplit, nodes: Node[], context: ReadContext)
   const group = { path, label, rows: stored, from, chunks, readBytes, context };
   const cursors = columns.map((node) => new Cursor(group, node));
   const step = Math.max(1, Math.min(BATCH_ROWS, Math.floor((BATCH_BYTES * stored) / split.fullBytes)));
-  for (let done = from; done < to; done += step) {
-    const count = Math.min(step, to - done);
+  for (let done = from, count = 0; done < to; done += count) {
+    // A batch ends with a page, unless that would make it small.
+    const left = await Promise.all(cursors.map((cursor) => cursor.leftInPage()));
+    count = Math.min(step, to - done, ...left.filter((rows) => rows * 8 >= step));
     const values = await Promise.all(cursors.map((cursor) => cursor.take(count)));
     yield* withinBatchBytes(new Map(columns.map(({ chunk }, i) => [chunk, values[i]])), count);
   }

@@ -4,8 +4,9 @@ import { asBuffer, ByteWriter, viewOf } from '../../base/bytes.js';
 import { BadValue, quoted } from '../../base/errors.js';
 import { parseWkb } from '../../geometry/wkb-parser.js';
 import { printWkt } from '../../geometry/wkt-printer.js';
+import { scratch } from '../../kernels/workspace.js';
 import { CODECS } from '../../table/codecs.js';
-import { Column, ColumnBuilder, NULL, newCellIndex } from '../../table/column.js';
+import { Column, ColumnBuilder, columnFrom } from '../../table/column.js';
 import { decimalBytes, decimalDigits, formatDecimal } from '../../table/decimal.js';
 import { stringifyJson } from '../../table/json.js';
 import { type Kind, sameKind, TEXT } from '../../table/schema.js';
@@ -19,15 +20,15 @@ export type StoredRows = Column | unknown[];
 
 type Warn = (message: string) => void;
 
-/** Appends the cell for some stored bytes. */
-type Widen = (view: DataView, at: number, size: number, out: ByteWriter) => void;
+/** The values that kernels/assembly/widening.ts makes cells of. The last two are the digits of decimals. */
+const WIDENED = { int32: 1, uint32: 2, float: 3, milliseconds: 4, 'big-endian': 5, 'little-endian': 6 };
 
 export interface Conversion {
   kind: Kind;
   /** From a JavaScript value, as nested columns and statistics have them. */
   write(value: unknown, out: ByteWriter, warn?: Warn): void;
-  /** How a flat column does without such values: its stored bytes are its cells `as is` or `trimmed`, or are widened. */
-  direct?: Widen | 'as is' | 'trimmed';
+  /** How a flat column does without such values: its stored bytes are its cells `as is`, or are widened. */
+  direct?: 'as is' | keyof typeof WIDENED;
 }
 
 function as<Stored>(
@@ -61,37 +62,7 @@ function timestamp(node: Node): Conversion {
   if (node.logical_type?.type === 'TIMESTAMP' && !node.logical_type.isAdjustedToUTC) kind.local = true;
   if (unit !== 'MILLIS') return as<bigint>(kind, (ticks, out) => out.i64(ticks), 'as is');
   const write = (millis: bigint, out: ByteWriter): void => out.i64(clamped(millis * 1000n));
-  const widen: Widen = (view, at, _size, out) => {
-    const micros = (view.getInt32(at + 4, true) * 2 ** 32 + view.getUint32(at, true)) * 1000;
-    if (Number.isSafeInteger(micros)) out.safeInteger(micros);
-    else write(view.getBigInt64(at, true), out);
-  };
-  return as(kind, write, node.type === 'INT64' ? widen : undefined);
-}
-
-/** A decimal's cell is big-endian, and has no leading byte that only repeats its sign. */
-function decimalWidener(littleEndian: boolean): Widen {
-  const step = littleEndian ? -1 : 1;
-  return (view, start, size, out) => {
-    let at = littleEndian ? start + size - 1 : start;
-    let left = size;
-    for (; left > 1 && view.getInt8(at) === view.getInt8(at + step) >> 7; left--) at += step;
-    if (left === 0) out.u8(0);
-    for (; left > 0; left--, at += step) out.u8(view.getUint8(at));
-  };
-}
-
-/** The same for big-endian values that are not empty, which can stay where they are. */
-function trimmedDecimals({ bytes, view, starts: from, sizes: widths }: Column, kind: Kind): Column {
-  const { starts, sizes } = newCellIndex(from.length);
-  for (let row = 0; row < from.length; row++) {
-    let at = from[row];
-    const last = at + widths[row] - 1;
-    while (at < last && view.getInt8(at) === view.getInt8(at + 1) >> 7) at++;
-    starts[row] = at;
-    sizes[row] = last + 1 - at;
-  }
-  return new Column(kind, bytes, starts, sizes, view);
+  return as(kind, write, node.type === 'INT64' ? 'milliseconds' : undefined);
 }
 
 /** A Julian day above the nanoseconds into it. It is kept in microseconds, because nanoseconds end in 2262. */
@@ -116,7 +87,7 @@ function decimal(node: Node): Conversion {
   return as<Stored>(
     kind,
     (value, out) => out.append(decimalBytes(digits(value))),
-    node.type === 'FIXED_LEN_BYTE_ARRAY' ? 'trimmed' : decimalWidener(node.type === 'INT32' || node.type === 'INT64'),
+    node.type === 'INT32' || node.type === 'INT64' ? 'little-endian' : 'big-endian',
   );
 }
 
@@ -124,22 +95,22 @@ function integer({ type, logical_type, converted_type }: Node): Conversion {
   const unsigned = logical_type?.type === 'INTEGER' ? !logical_type.isSigned : converted_type?.startsWith('UINT');
   if (type === 'INT32') {
     const write = (n: number, out: ByteWriter): void => out.safeInteger(unsigned ? n >>> 0 : n);
-    return as({ type: 'integer' }, write, (view, at, _size, out) => write(view.getInt32(at, true), out));
+    return as({ type: 'integer' }, write, unsigned ? 'uint32' : 'int32');
   }
   if (!unsigned) return as<bigint>({ type: 'integer' }, (n, out) => out.i64(n), 'as is');
   const kind: Kind = { type: 'decimal', precision: 20, scale: 0 };
   return as<bigint>(kind, (n, out) => out.append(decimalBytes(BigInt.asUintN(64, n))));
 }
 
-const scratch = new ByteWriter();
+const parsed = new ByteWriter();
 
 /** A geometry that is not the row's own. One that we cannot parse is kept as the text that `spell` gives. */
 function asWkt<Stored>(parse: (value: Stored, out: ByteWriter) => void, spell: (value: Stored) => string): Conversion {
   return as<Stored>(TEXT, (value, out) => {
     try {
-      scratch.length = 0;
-      parse(value, scratch);
-      printWkt(scratch.written(), out);
+      parsed.length = 0;
+      parse(value, parsed);
+      printWkt(parsed.written(), out);
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
       out.utf8(spell(value));
@@ -185,8 +156,7 @@ function ofLeaf(node: Node): Conversion {
   const annotation = annotationOf(node) ?? '';
   if (type === 'BOOLEAN') return as<boolean>({ type: 'boolean' }, (value, out) => out.u8(+value), 'as is');
   if (type === 'FLOAT' || type === 'DOUBLE') {
-    const widen: Widen = (view, at, _size, out) => out.f64(view.getFloat32(at, true));
-    return as<number>({ type: 'double' }, (value, out) => out.f64(value), type === 'FLOAT' ? widen : 'as is');
+    return as<number>({ type: 'double' }, (value, out) => out.f64(value), type === 'FLOAT' ? 'float' : 'as is');
   }
   if (type === 'INT96') return int96(node);
   if (annotation === 'DECIMAL') return decimal(node);
@@ -237,22 +207,19 @@ export function converted(
   warn?: Warn,
 ): Column {
   if (Array.isArray(stored)) return columnOf(conversion, stored, warn);
-  const { kind, direct, write } = conversion;
+  const { kind, direct } = conversion;
   const { bytes, view, starts, sizes } = stored;
   // A damaged schema may give a type to values of another size.
   const fits = [0, widthOf(node)].includes(CODECS[kind.type].width);
   if (direct === 'as is' && fits) return new Column(kind, bytes, starts, sizes, view);
-  if (direct === 'trimmed') return trimmedDecimals(stored, kind);
-  const builder = new ColumnBuilder(kind, sizes.length);
-  for (let row = 0; row < sizes.length; row++) {
-    if (sizes[row] === NULL) builder.endNull();
-    else {
-      if (typeof direct === 'function') direct(view, starts[row], sizes[row], builder.out);
-      else write(storedValue(stored, row, node), builder.out, warn);
-      builder.end();
-    }
+  if (direct && direct !== 'as is') {
+    return scratch((space) => {
+      const cells = space.run.widenValues(space.putColumns([stored]), sizes.length, WIDENED[direct]);
+      return columnFrom(kind, space.cells(cells, sizes.length));
+    });
   }
-  return builder.finish();
+  const values = Array.from(sizes, (_, row) => storedValue(stored, row, node));
+  return columnOf(conversion, values, warn);
 }
 
 export function columnOf({ kind, write }: Conversion, values: readonly unknown[], warn?: Warn): Column {

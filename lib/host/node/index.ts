@@ -186,6 +186,8 @@ const modules: Modules = {
   parts: { s3: 'node/s3/storage.js', hdfs: 'node/hdfs/storage.js', spark: 'node/spark/executor.js' },
   readOwn: (url) => readFileSync(url),
   runOwn: (url) => require(fileURLToPath(url)),
+  // To import it, Node would first scan its script for the names of its exports.
+  sqlParser: () => require('libpg-query'),
   findModule(name) {
     const url = name instanceof URL || name.startsWith('file:') ? new URL(name) : pathToFileURL(name);
     return url.protocol === 'file:' && existsSync(url) ? url.href : undefined;

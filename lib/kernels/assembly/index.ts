@@ -6,7 +6,7 @@ export { columnOfSlots, cutRecords, openText } from './csv-reader';
 export { printLines } from './csv-writer';
 export { countNulls, findExtremes } from './extremes';
 export { encodeKeys, hashKeys, placeKeys, sortKeys } from './keys';
-export { allocate, measureCells, newColumn, release, result, setCells, stackTop } from './memory';
+export { allocate, measureCells, release, result, stackTop } from './memory';
 export { searchNear, setNearness } from './nearest';
 export { findPlainNumbers, parseNumbers } from './numbers';
 export { addOutlines, itemsOfRows, siftByOutlines } from './outlines';
@@ -14,11 +14,21 @@ export { lookUp, pickValues, readPage, readRuns, readValues } from './page-reade
 export { pageEnd, writePage, writeSidePage } from './page-writer';
 export { rayWork, settle } from './polygons';
 export { printCells, printOne } from './printer';
-export { centresOfRecords, findRecords, gatherRecords, packByKey, packRows } from './records';
+export {
+  centresOfRecords,
+  copyRecords,
+  findCells,
+  findRecords,
+  gatherRecords,
+  orderByKey,
+  packByKey,
+  packRows,
+} from './records';
 export { snappy, storeAsSnappy, unsnappy } from './snappy';
 export { hilbertKeys, hilbertOrder, radixSort } from './sort';
 export { findLeafRows, leafBytes, leafNumbers } from './sqlite';
 export { findHomes } from './tiling';
 export { addLevel, openTree, searchBoxes, setNodes } from './tree';
+export { widenValues } from './widening';
 export { areWellFormed } from './wkb';
 export { parsePoints, parseWkt, parseWkts, unreadGeometries } from './wkt';

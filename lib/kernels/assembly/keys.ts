@@ -127,21 +127,31 @@ export function sortKeys(keys: Cells, count: i32): Address {
   return order;
 }
 
+/** The first eight bytes of a key, as a number. What lies beyond its end counts as zeros. */
+function headOf(keys: Cells, row: i32): u64 {
+  const size = keys.size(row);
+  return bswap<u64>(load<u64>(keys.start(row)) & select(u64.MAX_VALUE, (u64(1) << (size * 8)) - 1, size >= 8));
+}
+
 /** For each key, twice the number of the `splitters` that are below it, plus 1 if the next one equals it. */
 export function placeKeys(keys: Cells, count: i32, splitters: Cells, splitterCount: i32): Address {
   const places = allocate(count, 4);
+  const heads = allocate(splitterCount, 8);
+  for (let i = 0; i < splitterCount; i++) store<u64>(heads + i * 8, headOf(splitters, i));
   for (let row = 0; row < count; row++) {
-    const key = keys.start(row);
+    const head = headOf(keys, row);
     let low = 0;
     let isEqual = 0;
-    for (let high = splitterCount; low < high; ) {
-      const middle = (low + high) >> 1;
-      const same = sharedLength(key, splitters.start(middle), keys.size(row));
-      const matches = i32(same === keys.size(row));
-      const isAbove = i32(byteAt(key + same) > byteAt(splitters.start(middle) + same)) & ~matches;
-      isEqual |= matches;
-      low = select(middle + 1, low, isAbove);
-      high = select(high, middle, isAbove);
+    // Each key takes as many steps, so that no branch depends on it unless the heads are equal.
+    for (let step = (1 << (32 - clz(splitterCount))) >> 1; step > 0; step >>= 1) {
+      const middle = min(low + step, splitterCount) - 1;
+      let isAbove = i32(head > load<u64>(heads + middle * 8));
+      if (head === load<u64>(heads + middle * 8)) {
+        const same = sharedLength(keys.start(row), splitters.start(middle), keys.size(row));
+        if (same === keys.size(row)) isEqual = 1;
+        else isAbove = i32(byteAt(keys.start(row) + same) > byteAt(splitters.start(middle) + same));
+      }
+      low += (middle + 1 - low) & -isAbove;
     }
     setInt(places, row, low * 2 + isEqual);
   }

@@ -138,18 +138,6 @@ export class Cells {
   }
 }
 
-/** A column whose cells may lie anywhere, to be given by `setCells`. */
-export function newColumn(rows: i32): Cells {
-  const cells = Cells.of(rows);
-  cells.bytes = 0;
-  return cells;
-}
-
-/** Makes its rows from the `first` on those of another column, which must stay where it is. */
-export function setCells(cells: Cells, first: i32, other: Cells, rows: i32): void {
-  for (let row = 0; row < rows; row++) cells.set(first + row, other.start(row), other.size(row));
-}
-
 /** Sets the column's total, and reports where the first of its cells starts and the last ends. */
 export function measureCells(cells: Cells, rows: i32): f64 {
   let low = i32.MAX_VALUE;

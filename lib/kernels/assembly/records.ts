@@ -1,6 +1,19 @@
 // Rows to records and back. table/records.ts has their layout.
 import { centreOf, writeBox } from './boxes';
-import { Address, allocate, byteAt, Cells, check, copy, intAt, report, roomFor, setInt, zeroInts } from './memory';
+import {
+  Address,
+  allocate,
+  byteAt,
+  Cells,
+  check,
+  copy,
+  intAt,
+  report,
+  result,
+  roomFor,
+  setInt,
+  zeroInts,
+} from './memory';
 
 function packRow(table: Cells, columns: i32, row: i32, to: Address): Address {
   let at = to;
@@ -22,6 +35,25 @@ export function packRows(table: Cells, columns: i32, rows: i32): Address {
   return records;
 }
 
+/** The rows in the order of their keys, stably. Reports where the list is of where each key's rows end. */
+export function orderByKey(keys: Address, rows: i32, keyCount: i32): Address {
+  const next = zeroInts(keyCount + 1);
+  for (let row = 0; row < rows; row++) {
+    const key = intAt(keys, row);
+    check(u32(key) < u32(keyCount), 'a key is out of range');
+    setInt(next, key + 1, intAt(next, key + 1) + 1);
+  }
+  for (let key = 0; key < keyCount; key++) setInt(next, key + 1, intAt(next, key + 1) + intAt(next, key));
+  const order = allocate(rows, 4);
+  for (let row = 0; row < rows; row++) {
+    const place = intAt(next, intAt(keys, row));
+    setInt(next, intAt(keys, row), place + 1);
+    setInt(order, place, row);
+  }
+  report(0, next);
+  return order;
+}
+
 /**
  * Returns the records in the order of the rows' keys. `edges` gets where each key's start, and then where the last end.
  * The rows of each key are added to `counts`.
@@ -35,28 +67,15 @@ export function packByKey(
   edges: Address,
   counts: Address,
 ): Address {
-  const next = zeroInts(keyCount + 1);
-  for (let row = 0; row < rows; row++) {
-    const key = intAt(keys, row);
-    check(u32(key) < u32(keyCount), 'a key is out of range');
-    setInt(next, key + 1, intAt(next, key + 1) + 1);
-  }
-  for (let key = 0; key < keyCount; key++) {
-    setInt(counts, key, intAt(counts, key) + intAt(next, key + 1));
-    setInt(next, key + 1, intAt(next, key + 1) + intAt(next, key));
-  }
-  const order = allocate(rows, 4);
-  for (let row = 0; row < rows; row++) {
-    const place = intAt(next, intAt(keys, row));
-    setInt(next, intAt(keys, row), place + 1);
-    setInt(order, place, row);
-  }
+  const order = orderByKey(keys, rows, keyCount);
+  const ends = result(0);
   // Records are written one after another, and never into a gap, since a copy spoils what lies after it.
   const records = roomFor(table, columns, rows, 1, 4);
   let at = records;
   for (let key = 0, place = 0; key < keyCount; key++) {
     setInt(edges, key, at - records);
-    for (; place < intAt(next, key); place++) at = packRow(table, columns, intAt(order, place), at);
+    setInt(counts, key, intAt(counts, key) + intAt(ends, key) - place);
+    for (; place < intAt(ends, key); place++) at = packRow(table, columns, intAt(order, place), at);
   }
   setInt(edges, keyCount, at - records);
   return records;
@@ -77,6 +96,29 @@ export function findRecords(records: Address, size: i32, rows: i32, columns: i32
   }
   setInt(starts, rows, at);
   return starts;
+}
+
+/** Makes a column of the cell at a position in each record. They stay where they are. */
+export function findCells(starts: Address, rows: i32, position: i32, cells: Cells): void {
+  cells.bytes = cells.total = 0;
+  cells.starts = allocate(rows, 4);
+  cells.sizes = allocate(rows, 4);
+  for (let row = 0; row < rows; row++) {
+    let at = intAt(starts, row);
+    for (let i = 0; i < position; i++) at += 4 + max(0, load<i32>(at));
+    cells.set(row, at + 4, load<i32>(at));
+    cells.total += max(0, load<i32>(at));
+  }
+}
+
+/** Copies the records of some rows together, and returns where they end. */
+export function copyRecords(starts: Address, order: Address, rows: i32, out: Address): Address {
+  let at = out;
+  for (let i = 0; i < rows; i++) {
+    const start = intAt(starts, intAt(order, i));
+    at = copy(start, intAt(starts, intAt(order, i) + 1) - start, at);
+  }
+  return at;
 }
 
 /** The centre of each record's first cell, which is a geometry. */
