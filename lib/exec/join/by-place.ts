@@ -66,11 +66,12 @@ function matchingOf({ relation, geometries, ordinals, excludeSelf }: SpatialMatc
   };
 }
 
-/** Matching costs more than reading, so threads pay sooner. */
+/** Matching costs more than reading, and so does each of several nearest rows. So threads pay sooner. */
 const MATCHING_COST = 2;
-const heavier = (pipeline: Pipeline): Pipeline => ({
+const costOf = ({ relation }: SpatialMatch): number => MATCHING_COST * (relation.nearest ?? 1);
+const heavier = (pipeline: Pipeline, spatial: SpatialMatch): Pipeline => ({
   ...pipeline,
-  weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * MATCHING_COST,
+  weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * costOf(spatial),
 });
 
 /** What a layer's columns are made of, whatever they are called. Undefined unless that is a scan and expressions on it. */
@@ -105,7 +106,7 @@ async function* broadcastJoin(
   const table = scanIndexing(plans[streamed], spatial.geometries[streamed])?.table;
   // A small layer may rule out most blocks of a dataset.
   if (table && (!table.dataset || bytes > 4 * MB))
-    await run.expect(table.splits.length, bytesOf(table.splits) * MATCHING_COST);
+    await run.expect(table.splits.length, bytesOf(table.splits) * costOf(spatial));
   const schema = schemaOf(join, spatial, held);
   const loaded = loadedIn(run);
   const origin = originOf(plans[held], schema);
@@ -124,7 +125,7 @@ async function* broadcastJoin(
       const splits = pipeline.splits.filter(
         ({ mbr }) => !prunes || mbr === undefined || (mbr !== null && side.matcher.reaches(...mbr)),
       );
-      yield heavier({ ...pipeline, splits });
+      yield heavier({ ...pipeline, splits }, spatial);
     }
   }
   yield* broadcast(
@@ -164,7 +165,7 @@ function partitionedJoin({ run, join, hear }: JoinRun, spatial: SpatialMatch, bl
     streamedSteps: stepsOf(blocks[streamed]),
     streamedBlocks: run.share(placed),
   };
-  return heavier(withStep(blocks[held], step(TASKS, joinBlocks, params, hear), 'joining'));
+  return heavier(withStep(blocks[held], step(TASKS, joinBlocks, params, hear), 'joining'), spatial);
 }
 
 export async function* spatialJoin(
