@@ -2,18 +2,18 @@
 // is full. An exchange then brings the subtotals of a group together, and the second round merges them.
 
 import { ByteWriter } from '../base/bytes.js';
-import { IntList } from '../base/integers.js';
 import { type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
 import { evaluate } from '../expr/evaluate.js';
 import type { Accumulator, Scope } from '../expr/expr.js';
 import { definitionOf, ready } from '../expr/functions.js';
+import { borrowWorkspace, returnWorkspace } from '../kernels/workspace.js';
 import { fieldsOf, type Group } from '../plan/plan.js';
 import { Batch } from '../table/batch.js';
 import { cast } from '../table/cast.js';
 import type { Column } from '../table/column.js';
-import { encodeKeys, KeyTable, sortedOrder } from '../table/keys.js';
+import { encodeKeys, KeyTable } from '../table/keys.js';
 import { pack, unpack } from '../table/records.js';
 import { BINARY, type Field, findField, settled } from '../table/schema.js';
 import { collect, distribute, fromCollected, fromParts } from './exchange.js';
@@ -28,10 +28,10 @@ interface Grouping {
 
 /** Groups in memory. Each is a slot, numbered from 0. */
 class Groups {
-  private readonly table = new KeyTable();
+  private readonly space = borrowWorkspace();
+  private readonly table = new KeyTable(this.space);
   /** The keys as they were in the first row of each group. */
   private readonly records = new ByteWriter();
-  private readonly added = new IntList();
   private readonly accumulators: Accumulator[];
 
   constructor(private readonly grouping: Grouping) {
@@ -49,10 +49,10 @@ class Groups {
     const { keys } = this.grouping;
     if (keys.length === 0 && this.table.size > 0) return new Int32Array(batch.length);
     const columns = keys.map((field) => cast(batch.column(field.name), field));
-    const slots = this.table.numbersOf(encodeKeys(columns, batch.length), this.added);
-    pack(Batch.of(batch.length, keys, columns).take(this.added.drain()), keys, this.records);
+    const { numbers, added } = this.table.add(encodeKeys(columns, batch.length));
+    if (added.length > 0) pack(Batch.of(batch.length, keys, columns).take(added), keys, this.records);
     for (const accumulator of this.accumulators) accumulator.grow(this.table.size);
-    return slots;
+    return numbers;
   }
 
   add(batch: Batch, warn: Scope['warn']): void {
@@ -79,8 +79,10 @@ class Groups {
     return this.accumulators[this.grouping.aggregates.findIndex((aggregate) => aggregate.name === name)];
   }
 
+  /** This and `totals` end it. */
   subtotals(): Iterable<Batch> {
     const keys = this.keyRows();
+    returnWorkspace(this.space);
     return inBatches(new Batch(keys.length, (name) => this.accumulatorOf(name)?.states() ?? keys.column(name)));
   }
 
@@ -89,7 +91,9 @@ class Groups {
     const keys = this.keyRows();
     const load = (name: string, slots: Int32Array): Column =>
       this.accumulatorOf(name)?.results(slots) ?? keys.take(slots).column(name);
-    return inBatches(new Totals(sortedOrder(this.table.keys()), load));
+    const order = this.table.order();
+    returnWorkspace(this.space);
+    return inBatches(new Totals(order, load));
   }
 }
 

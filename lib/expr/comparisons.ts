@@ -3,9 +3,10 @@
 // Dates in CSV stay text, so text that spells a time is compared as that time wherever the other side spells one too.
 
 import { compareBytes, utf8 } from '../base/bytes.js';
-import { once } from '../base/memory.js';
+import { newInts, once } from '../base/memory.js';
 import { type Column, NULL } from '../table/column.js';
-import { comparerOf } from '../table/compare.js';
+import { compareNumbers, comparerOf } from '../table/compare.js';
+import { numbersIn } from '../table/numbers.js';
 import { sameKind } from '../table/schema.js';
 import { formatDate } from '../table/time.js';
 import { columnOfValues } from '../table/values.js';
@@ -26,7 +27,7 @@ import {
 import { Instant, readInstant, spelledInstant, standsForNoTime } from './instants.js';
 import { likeMatcher } from './like.js';
 import { comparerAcross } from './order.js';
-import { statisticsOf, truths } from './truth.js';
+import { statisticsOf, truths, truthsOf } from './truth.js';
 
 /** A comparison is the set of orders that it accepts, as bits. */
 export const [LESS, EQUAL, GREATER, ANY_ORDER] = [1, 2, 4, 7];
@@ -96,6 +97,27 @@ function constantOf({ args: [left, right] }: Call): Column | undefined {
     : undefined;
 }
 
+/** The right side has one number for all the rows if its `step` is 0. */
+function markOrders(left: Float64Array, right: Float64Array, step: number, orders: number, marks: Int32Array): void {
+  for (let row = 0; row < marks.length; row++) {
+    const a = left[row];
+    const b = right[row * step];
+    // Which way it falls cannot be predicted, so it takes no branch unless there is a NaN.
+    const order = (+(a < b) * LESS) | (+(a === b) * EQUAL) | (+(a > b) * GREATER);
+    marks[row] = +(((order || orderOf(compareNumbers(a, b))) & orders) !== 0);
+  }
+}
+
+/** Compares cells of one kind with others or with one other, if they are numbers that doubles hold. */
+export function compareAsNumbers(cells: Column, orders: number, others: Column): Column | undefined {
+  const right = sameKind(cells.kind, others.kind) ? numbersIn(others) : undefined;
+  const left = right && numbersIn(cells);
+  if (!left) return undefined;
+  const [marks, isEach] = [newInts(cells.length), others.length === cells.length];
+  markOrders(left, right, +isEach, orders, marks);
+  return truthsOf(marks, isEach ? [cells, others] : [cells]);
+}
+
 function compareWithValue(cells: Column, orders: number, value: Column, label: string): Column {
   const compare = comparerOf(value.kind);
   const instant = spelledInstant(value, 0);
@@ -117,8 +139,10 @@ function checkDates(cells: Column, label: string): void {
 function compareRows(call: Call<number>, { evaluate }: Scope): Column {
   const { args, settings: orders } = call;
   const value = constantOf(call);
-  if (value) return compareWithValue(evaluate(args[0]), orders, value, labelOf(args[0]));
-  const [left, right] = args.map((arg) => evaluate(arg));
+  const [left, right] = [evaluate(args[0]), value ?? evaluate(args[1])];
+  const quick = compareAsNumbers(left, orders, right);
+  if (quick) return quick;
+  if (value) return compareWithValue(left, orders, value, labelOf(args[0]));
   if (left.kind.type !== right.kind.type || (orders !== EQUAL && orders !== (LESS | GREATER))) {
     checkDates(left, labelOf(args[0]));
     checkDates(right, labelOf(args[1]));

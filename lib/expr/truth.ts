@@ -30,9 +30,14 @@ export function truths(rows: number, test: (row: number) => boolean | null): Col
   return new Column(BOOLEAN, BOOLEAN_CELLS, starts, sizes);
 }
 
-/** From a 1 or a 0 for each row. It is unknown where the value that was tested is null. */
-export function truthsOf(marks: Int32Array, tested: Column): Column {
-  return new Column(BOOLEAN, BOOLEAN_CELLS, marks, sizesUnlessNull(1, marks.length, [tested]));
+/** From a 1 or a 0 for each row. It is unknown where a value that was tested is null. */
+export function truthsOf(marks: Int32Array, tested: Column[]): Column {
+  return new Column(BOOLEAN, BOOLEAN_CELLS, marks, sizesUnlessNull(1, marks.length, tested));
+}
+
+function markFalse({ bytes, starts }: Column, marks: Int32Array): Int32Array {
+  for (let row = 0; row < marks.length; row++) marks[row] = +(bytes[starts[row]] === 0);
+  return marks;
 }
 
 function listRows({ bytes, starts, sizes }: Column, wanted: number, rows: Int32Array): number {
@@ -149,7 +154,7 @@ export const LOGIC: Record<string, Definition> = {
     about: 'Whether the condition is false.',
     run({ args }, { batch, evaluate }) {
       const term = evaluate(args[0]);
-      return truths(batch.length, (row) => (term.sizes[row] === NULL ? null : !isTrue(term, row)));
+      return truthsOf(markFalse(term, newInts(batch.length)), [term]);
     },
     outcomes({ args }, _, of) {
       const term = of(args[0]);

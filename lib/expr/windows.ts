@@ -30,7 +30,7 @@ function windowTest(about: string, exact: boolean): Definition {
       const marks = newInts(geometries.length).fill(0);
       for (const window of windows) markMeeting(geometries.boxes, window, marks);
       if (exact) unmarkMissing(geometries, windows, marks);
-      return truthsOf(marks, geometries);
+      return truthsOf(marks, [geometries]);
     },
     print: ([geometry], { name, windows = [] }) =>
       `${name}(${geometry}, ${windows.map((box) => `[${box}]`).join(', ')})`,

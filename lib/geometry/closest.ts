@@ -23,8 +23,6 @@ export interface Surface {
   /** For edges that do not cross. Either may have no length. */
   edges: PairMeasure;
   reach(box: Box, distance: number): Box[];
-  /** A short way from a point to all the edges of a line or a polygon that has no Z or M, and is not empty. */
-  outline?(x: number, y: number, view: DataView, start: number): number;
 }
 
 /** Stands for all the runs of a shape that has no tree. */

@@ -5,7 +5,7 @@ import type { Shape } from './shape.js';
 import { sphere } from './sphere.js';
 import { edgeDistance } from './sphere-edges.js';
 
-export interface Metric extends Pick<Surface, 'outline'> {
+export interface Metric {
   points(ax: number, ay: number, bx: number, by: number): number;
   /** Never above the distance between anything in `box` and anything in the other box; 0 if they meet. */
   gap(box: Box, xmin: number, ymin: number, xmax: number, ymax: number): number;
@@ -23,13 +23,12 @@ export type MetricSpec = 'sphere' | number;
 
 export function metricOf(spec: MetricSpec): Metric {
   const surface: Surface = spec === 'sphere' ? { ...sphere, edges: edgeDistance } : plane(spec);
-  const { points, gap, reach, outline } = surface;
+  const { points, gap, reach } = surface;
   const search = new ClosestSearch(surface);
   return {
     points,
     gap: (box, xmin, ymin, xmax, ymax) => gap(box[0], box[1], box[2], box[3], xmin, ymin, xmax, ymax),
     between: (a, b, limit) => search.between(a, b, limit),
     reach,
-    outline,
   };
 }

@@ -9,6 +9,10 @@ export class Operand {
   view: DataView = viewOf(NO_BYTES);
   start = 0;
   size = 0;
+  type = 0;
+  dims = 0;
+  /** The bytes from one vertex to the next. */
+  stride = 0;
   private boxes: Float64Array | undefined;
   private readonly pointBox = new Float64Array(4);
   private ownShape: Shape | undefined;
@@ -24,22 +28,12 @@ export class Operand {
     this.view = view;
     this.start = start;
     this.size = size;
+    this.type = typeAt(view, start);
+    this.dims = dimsAt(view, start);
+    this.stride = ordinatesOf(this.dims) * 8;
     this.boxes = undefined;
     this.uses = 0;
     return this;
-  }
-
-  get type(): number {
-    return typeAt(this.view, this.start);
-  }
-
-  get dims(): number {
-    return dimsAt(this.view, this.start);
-  }
-
-  /** The bytes from one vertex to the next. */
-  get stride(): number {
-    return ordinatesOf(this.dims) * 8;
   }
 
   get bytes(): Uint8Array {
@@ -67,7 +61,7 @@ export class Operand {
   }
 
   get isEmpty(): boolean {
-    return Number.isNaN(this.mbr()[0]);
+    return Number.isNaN(this.type === POINT ? this.ordinate(0) : this.mbr()[0]);
   }
 
   /** Its edges are indexed once it has been used a few times. */

@@ -1,6 +1,5 @@
 // Distances on the plane. The arithmetic is in GEOS's order, so that the results round as its do.
 import type { Surface } from './closest.js';
-import { LINE, typeAt } from './wkb.js';
 
 const SLACK = 1e-12;
 
@@ -18,26 +17,6 @@ export function toEdge(x: number, y: number, ax: number, ay: number, bx: number,
   return Math.abs(((ay - y) * dx - (ax - x) * dy) / squared) * Math.sqrt(squared);
 }
 
-/** The least of `best` and the distances to a path's edges, just as `ClosestSearch` has them. */
-function toPath(x: number, y: number, view: DataView, first: number, end: number, scale: number, best: number): number {
-  let least = best;
-  let ax = view.getFloat64(first, true);
-  let ay = view.getFloat64(first + 8, true);
-  for (let at = first + 16; at < end; at += 16) {
-    const bx = view.getFloat64(at, true);
-    const by = view.getFloat64(at + 8, true);
-    const distance = toEdge(x, y, ax, ay, bx, by) * scale;
-    if (distance < least) {
-      const across = Math.max(0, Math.min(ax, bx) - x, x - Math.max(ax, bx));
-      const gap = length(across, Math.max(0, Math.min(ay, by) - y, y - Math.max(ay, by))) * (scale * (1 - SLACK));
-      least = Math.min(least, Math.max(gap, distance));
-    }
-    ax = bx;
-    ay = by;
-  }
-  return least;
-}
-
 /** The plane on which one unit of the coordinates is `scale` long. */
 export function plane(scale: number): Surface {
   const shrunk = scale * (1 - SLACK);
@@ -50,16 +29,6 @@ export function plane(scale: number): Surface {
       if (cx === dx && cy === dy) return toEdge(cx, cy, ax, ay, bx, by) * scale;
       const fromFirst = Math.min(toEdge(ax, ay, cx, cy, dx, dy), toEdge(bx, by, cx, cy, dx, dy));
       return Math.min(fromFirst, toEdge(cx, cy, ax, ay, bx, by), toEdge(dx, dy, ax, ay, bx, by)) * scale;
-    },
-    outline(x, y, view, start) {
-      const isLine = typeAt(view, start) === LINE;
-      let least = Infinity;
-      for (let at = start + (isLine ? 5 : 9), paths = isLine ? 1 : view.getInt32(start + 5, true); paths > 0; paths--) {
-        const first = at + 4;
-        at = first + view.getInt32(at, true) * 16;
-        least = toPath(x, y, view, first, at, scale, least);
-      }
-      return least;
     },
     reach([xmin, ymin, xmax, ymax], distance) {
       const by = (distance / scale) * (1 + 2 * SLACK);

@@ -64,8 +64,8 @@ export class Workspace {
   private readonly bottom: Address;
   private views = { bytes: NO_BYTES, ints: new Int32Array(0), doubles: new Float64Array(0), view: viewOf(NO_BYTES) };
 
-  /** `fetchPolygon` is for assembly/polygons.ts. */
-  constructor(fetchPolygon = (_row: number): Address => 0) {
+  /** `fetchShape` is for assembly/polygons.ts. */
+  constructor(fetchShape = (_row: number): Address => 0) {
     const exports = instantiate({
       memory: {
         refuse: (reason: Address, first: number, second: number) => {
@@ -78,7 +78,7 @@ export class Workspace {
           throw new GeoshardError('unsupported', `More than ${limit} of rows would have to be held in memory at once.`);
         },
       },
-      polygons: { fetchPolygon },
+      polygons: { fetchShape },
       digits: { spellNumber: (value: number, out: Address) => this.now.bytes.write(String(value), out) },
       numbers: { numberOf: (start: Address, end: Address) => Number(this.now.bytes.toString('latin1', start, end)) },
     });

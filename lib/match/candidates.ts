@@ -1,14 +1,15 @@
 // Finds the candidates among a layer's rows for many shapes at once. The work is done by kernels, in a workspace that this
 // keeps: tree.ts searches a copy of the layer's R-tree, nearest.ts walks it by distance, outlines.ts drops what misses a
-// line, polygons.ts settles what lies clearly inside or outside a polygon, and cells.ts answers points by where they fall.
+// line, polygons.ts settles what lies clearly inside or outside a polygon, distances.ts measures from points to small
+// shapes, and cells.ts answers points by where they fall.
 
 import { sequence } from '../base/integers.js';
-import { MB } from '../base/limits.js';
+import { KB, MB } from '../base/limits.js';
 import { type Box, boxAt } from '../geometry/box.js';
 import type { MetricSpec } from '../geometry/metric.js';
 import type { RTree } from '../geometry/rtree.js';
 import { RADIUS } from '../geometry/sphere.js';
-import { LINE, MULTIPOLYGON, POLYGON, typeAt } from '../geometry/wkb.js';
+import { LINE, MULTILINE, MULTIPOLYGON, POLYGON, typeAt } from '../geometry/wkb.js';
 import { type Address, type Cells, Workspace } from '../kernels/workspace.js';
 import { type Column, totalSize } from '../table/column.js';
 import type { Pairs } from './pairs.js';
@@ -21,6 +22,8 @@ export const MOST_CANDIDATES = 4096;
 const MOST_SHAPES = 4096;
 /** Past this many bytes, the polygons that were fetched are dropped, to be fetched again as they are needed. */
 const POLYGON_BYTES = 128 * MB;
+/** A larger shape is measured sooner by a tree of its edges. */
+const MEASURED_BYTES = 2 * KB;
 /** Of a point with no Z or M. No other shape with an MBR has this size. */
 const POINT_BYTES = 21;
 /** Fewer shapes at a time are measured without cells. */
@@ -51,6 +54,8 @@ function isLine({ view, starts, sizes }: Column, row: number): boolean {
   return sizes[row] > 0 && typeAt(view, starts[row]) === LINE;
 }
 
+const hasEdges = (type: number): boolean => [LINE, POLYGON, MULTILINE, MULTIPOLYGON].includes(type);
+
 function someOf({ bytes, starts, sizes }: Column, from: number, count: number): Cells[] {
   return [{ bytes, starts: starts.subarray(from, from + count), sizes: sizes.subarray(from, from + count) }];
 }
@@ -62,9 +67,11 @@ export class Candidates {
   private boxes: Float64Array | undefined;
   private from = 0;
   private to = 0;
+  /** Whether the last search has left matches with their distances, where it could. */
+  isMeasured = false;
   /** How many to search for next. Many candidates leave room for few boxes. */
   private step = MOST_SHAPES;
-  private readonly space = new Workspace((row) => this.fetchPolygon(row));
+  private readonly space = new Workspace((row) => this.fetchShape(row));
   private readonly extent: Box;
   private readonly items: number;
   /** About how long the first cell's list would be, how many points have come, and whether cells have been opened. */
@@ -77,6 +84,8 @@ export class Candidates {
   private readonly queries: Address;
   private readonly rows: Address;
   private readonly outlines: Address;
+  /** 0 unless the layer's rows have edges to measure to. */
+  private readonly distances: Address;
   private readonly indexes: Address;
   private polygons: Address;
 
@@ -92,6 +101,7 @@ export class Candidates {
     space.now.ints.set(tree.indices.subarray(0, tree.items), rows / 4);
     this.ranges = space.run.openTree(rows, MOST_SHAPES);
     this.found = space.result();
+    const mostFound = space.result(1);
     // The root needs no level, since a search starts among its children.
     for (let level = 0, start = 0; start < tree.root; start = tree.levelEnds[level++]) {
       const nodes = tree.levelEnds[level] - start;
@@ -107,7 +117,10 @@ export class Candidates {
     this.rows = rows;
     this.items = tree.items;
     this.cellItems = measuring ? tree.items : Math.ceil(totalSize(geometries) / 16);
-    this.outlines = !measuring && isLine(geometries, tree.indices[0]) ? this.putOutlines(tree.items) : 0;
+    const [sample] = tree.indices;
+    this.outlines = !measuring && isLine(geometries, sample) ? this.putOutlines(tree.items) : 0;
+    this.distances =
+      measuring && hasEdges(typeAt(geometries.view, geometries.starts[sample])) ? space.allocate(mostFound * 8) : 0;
     this.indexes = space.allocate(geometries.length * 4);
     this.polygons = space.top;
     this.dropPolygons();
@@ -163,6 +176,20 @@ export class Candidates {
     return row;
   }
 
+  /** The same for the boxes whose matches have been measured. */
+  addMeasured(from: number, pairs: Pairs): number {
+    const { ints, to } = this;
+    const { doubles } = this.space.now;
+    const [found, distances] = [this.found / 4, this.distances / 8];
+    let row = from;
+    for (let range = this.ranges / 4 + (row - this.from) * 2; row < to; row++, range += 2) {
+      const end = ints[range + 1];
+      if (end < ints[range] || (end > ints[range] && Number.isNaN(doubles[distances + ints[range]]))) break;
+      for (let at = ints[range]; at < end; at++) pairs.add(row, ints[found + at], doubles[distances + at]);
+    }
+    return row;
+  }
+
   /**
    * Searches for the boxes from one `row` on. A candidate is a row that holds the box strictly inside it, or the complement
    * of one that may meet it. If they are the MBRs of some `shapes`, lines have fewer.
@@ -188,7 +215,14 @@ export class Candidates {
     const limit = Math.min(most, MOST_CANDIDATES);
     // If more are wanted than can be listed, none may be left out for being beyond the others.
     space.run.setNearness(count > limit ? 0 : count, bound, sphere, x, y);
-    this.finish(space.run.searchNear(queries, this.putQueries(boxes, row, limit), limit));
+    const done = space.run.searchNear(queries, this.putQueries(boxes, row, limit), limit);
+    this.isMeasured = !sphere && this.distances > 0;
+    if (!sphere && this.isMeasured) {
+      const room = POLYGON_BYTES / 4;
+      if (space.top >= this.polygons + room) this.dropPolygons();
+      space.run.measureNear(queries, done, count, within, metric, this.distances, this.indexes, this.polygons + room);
+    }
+    this.finish(done);
   }
 
   /** Also has the cells answer what they can. Returns how many boxes are to be searched for. */
@@ -237,11 +271,12 @@ export class Candidates {
     this.space.run.release(this.polygons);
   }
 
-  private fetchPolygon(row: number): Address {
+  private fetchShape(row: number): Address {
     const { space, mbrs } = this;
     const { bytes, view, starts, sizes } = this.geometries;
     const type = typeAt(view, starts[row]);
-    if ((type !== POLYGON && type !== MULTIPOLYGON) || sizes[row] > POLYGON_BYTES) return 0;
+    const isWanted = this.measuring ? hasEdges(type) : type === POLYGON || type === MULTIPOLYGON;
+    if (!isWanted || sizes[row] > (this.measuring ? MEASURED_BYTES : POLYGON_BYTES)) return 0;
     // Shared memory is copied a word at a time only if both sides are aligned alike.
     const at = space.allocate(44 + sizes[row]) + ((bytes.byteOffset + starts[row] - 36) & 7);
     for (let side = 0; side < 4; side++) space.now.view.setFloat64(at + side * 8, mbrs[row * 4 + side], true);

@@ -129,6 +129,10 @@ export class Matcher {
   addSure(geometries: Column, from: number, pairs: Pairs): number {
     const { finder, metric } = this;
     if (!finder?.has(geometries.boxes, from) || this.excluded >= 0) return from;
+    if (finder.isMeasured && this.within === (this.relation.within ?? Infinity)) {
+      const to = finder.addMeasured(from, pairs);
+      if (to > from) return to;
+    }
     // The only candidate for the nearest row is that row.
     const lone = +(this.relation.nearest !== undefined && this.within === Infinity && !pairs.measured);
     const forPoints = metric ? lone : this.insideMatches ? UNLIMITED : 0;

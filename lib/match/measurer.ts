@@ -7,8 +7,7 @@ import type { Metric, MetricSpec } from '../geometry/metric.js';
 import { BestFirst } from '../geometry/nearest.js';
 import type { Relation } from '../geometry/relation.js';
 import type { RTree } from '../geometry/rtree.js';
-import { Shape, SMALL_SHAPE } from '../geometry/shape.js';
-import { LINE, POLYGON } from '../geometry/wkb.js';
+import { Shape } from '../geometry/shape.js';
 import type { Column } from '../table/column.js';
 import type { Candidates } from './candidates.js';
 import type { Layer } from './layer.js';
@@ -25,12 +24,6 @@ export interface Matches {
 
 /** Where there are this many more candidates than are wanted, their boxes say too little, and exact distances must steer. */
 const MOST_SPARE = 64;
-
-/** Whether it is a small line or polygon with no Z or M. */
-function isSimple({ view, starts, sizes }: Column, row: number): boolean {
-  const code = view.getInt32(starts[row] + 1, true);
-  return sizes[row] <= SMALL_SHAPE * 16 && (code === LINE || code === POLYGON);
-}
 
 export class Measurer {
   private readonly shape = new Shape();
@@ -117,19 +110,10 @@ export class Measurer {
   /** From the last shape that was measured. */
   distanceTo(row: number, bound: number): number {
     const { box, layer, metric } = this;
-    const { boxes, geometries } = layer;
-    const x = box[0];
-    const y = box[1];
-    const at = row * 4;
-    if (x === box[2] && y === box[3]) {
-      if (boxes[at] === boxes[at + 2] && boxes[at + 1] === boxes[at + 3])
-        return metric.points(x, y, boxes[at], boxes[at + 1]);
-      // From outside its MBR, a shape is as far as its nearest edge.
-      const isOutside = +(x < boxes[at]) | +(y < boxes[at + 1]) | +(x > boxes[at + 2]) | +(y > boxes[at + 3]);
-      if (isOutside && metric.outline && isSimple(geometries, row))
-        return metric.outline(x, y, geometries.view, geometries.starts[row]);
-    }
-    return metric.between(this.ownShape(), layer.shape(row), bound);
+    const [x, y] = [layer.boxes[row * 4], layer.boxes[row * 4 + 1]];
+    const bothPoints =
+      box[0] === box[2] && box[1] === box[3] && x === layer.boxes[row * 4 + 2] && y === layer.boxes[row * 4 + 3];
+    return bothPoints ? metric.points(box[0], box[1], x, y) : metric.between(this.ownShape(), layer.shape(row), bound);
   }
 
   /** Best first, with a bound that shrinks to the distance of the last row that would be kept. */

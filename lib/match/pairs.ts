@@ -15,6 +15,17 @@ export class Pairs {
     this.held.push(held);
   }
 
+  /** Drops all but the pairs at some places, which ascend. */
+  keep(places: Int32Array): void {
+    const { streamed, held, distances, measured } = this;
+    streamed.length = held.length = places.length;
+    for (let i = 0; i < places.length; i++) {
+      streamed.items[i] = streamed.items[places[i]];
+      held.items[i] = held.items[places[i]];
+      if (measured) distances[i] = distances[places[i]];
+    }
+  }
+
   clear(): this {
     this.streamed.length = this.held.length = 0;
     return this;

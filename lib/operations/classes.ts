@@ -4,7 +4,6 @@
 // sample could miss is noted from every row: nulls, the extremes, and the distinct values for as long as they are few.
 
 import { GeoshardError, quoted } from '../base/errors.js';
-import { IntList } from '../base/integers.js';
 import { drain, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
@@ -88,7 +87,7 @@ export async function* sampleValues(
   field: Field,
   context: OperatorContext<Seen>,
 ): AsyncGenerator<Batch> {
-  const [sample, keys, added, numeric] = [newSample(field), new KeyTable(), new IntList(), isNumeric(field)];
+  const [sample, keys, numeric] = [newSample(field), new KeyTable(), isNumeric(field)];
   const distinct: string[] = [];
   let [least, most, hasMissing] = [Infinity, -Infinity, false];
   for await (const batch of input()) {
@@ -102,8 +101,8 @@ export async function* sampleValues(
     hasMissing ||= present.length < batch.length;
     const [values, rows] = [present.column(VALUE), present.column(ROW.name)];
     if (distinct.length < MANY) {
-      keys.numbersOf(encodeKeys([values], values.length), added);
-      for (const row of added.drain().subarray(0, MANY)) distinct.push(values.text(row) as string);
+      const { added } = keys.add(encodeKeys([values], values.length));
+      for (const row of added.subarray(0, MANY)) distinct.push(values.text(row) as string);
     }
     const lots = new Float64Array(rows.length);
     for (let row = 0; row < lots.length; row++) lots[row] = scramble(numberAt(rows, row));

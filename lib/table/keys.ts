@@ -7,14 +7,11 @@
 //
 // In a descending column the value's bits are flipped. No key is the beginning of another.
 
-import { ByteWriter } from '../base/bytes.js';
-import { IntList } from '../base/integers.js';
-import { newInts } from '../base/memory.js';
-import { type Address, scratch, type Workspace } from '../kernels/workspace.js';
+import { type Address, scratch, Workspace } from '../kernels/workspace.js';
 import type { Batch } from './batch.js';
 import { cast } from './cast.js';
 import { CODECS } from './codecs.js';
-import { Column, columnFrom } from './column.js';
+import { type Column, columnFrom, totalSize } from './column.js';
 import { precisionOf } from './decimal.js';
 import { BINARY, type Field, findField, type Kind } from './schema.js';
 
@@ -74,95 +71,43 @@ export function placesAmong(splitters: Column, keys: Column): Int32Array {
   });
 }
 
-/** Numbers distinct keys from 0, in the order in which they come: a hash table with open addressing. */
+/** What a key's bucket and its place in the lists take. */
+const ENTRY_BYTES = 32;
+
+/** Numbers distinct keys from 0, in the order in which they come. It takes all that is left of a workspace. */
 export class KeyTable {
-  private readonly out = new ByteWriter(4096);
-  private readonly starts = new IntList();
-  private readonly sizes = new IntList();
-  /** Pairs of a hash and its key's number, or -1. The top bits of the hash say where to start looking. */
-  private buckets = new Int32Array(2 * 64).fill(-1);
-  private shift = 31 - 6;
+  size = 0;
+  /** About how much memory it has filled. */
+  bytes = 0;
+  private readonly table: Address;
 
-  get size(): number {
-    return this.starts.length;
+  constructor(private readonly space = new Workspace()) {
+    this.table = space.run.newKeyTable();
+    space.run.growKeyTable(this.table, 1, 0);
   }
 
-  get bytes(): number {
-    return this.out.length + this.size * 8 + this.buckets.byteLength;
+  /** The numbers in the order of their keys. */
+  order(): Int32Array {
+    return this.space.frame((space) => space.ints(space.run.sortKeys(this.table, this.size), this.size));
   }
 
-  /** The keys by their numbers. */
-  keys(): Column {
-    return new Column(BINARY, this.out.bytes, this.starts.listed(), this.sizes.listed(), this.out.view);
-  }
-
-  /** The number of each key; -1 for one that is not there. With `added`, such a key is added, and its row listed there. */
-  numbersOf(keys: Column, added?: IntList): Int32Array {
-    const hashes = scratch((space) =>
-      space.ints(space.run.hashKeys(space.putColumns([keys]), keys.length), keys.length),
+  /** The number of each key, or -1 for one that is not there. */
+  find(keys: Column): Int32Array {
+    return this.space.frame((space) =>
+      space.ints(space.run.numberKeys(this.table, space.putColumns([keys]), keys.length, false), keys.length),
     );
-    const numbers = newInts(hashes.length);
-    this.guess(hashes, numbers);
-    this.correct(keys, hashes, numbers, added);
-    return numbers;
   }
 
-  /** The number in the first bucket of each hash, if that has the hash. With no branch, the loads of many rows overlap. */
-  private guess(hashes: Int32Array, numbers: Int32Array): void {
-    const { buckets, shift } = this;
-    for (let row = 0; row < hashes.length; row++) {
-      const at = (hashes[row] >>> shift) * 2;
-      numbers[row] = buckets[at + 1] | (+(buckets[at] === hashes[row]) - 1);
-    }
-  }
-
-  private correct(keys: Column, hashes: Int32Array, numbers: Int32Array, added?: IntList): void {
-    for (let row = 0; row < hashes.length; row++) {
-      if (numbers[row] < 0 || !this.holds(numbers[row], keys, row))
-        numbers[row] = this.numberOf(keys, row, hashes[row], added);
-    }
-  }
-
-  private numberOf(keys: Column, row: number, hash: number, added?: IntList): number {
-    const { buckets, size } = this;
-    let at = (hash >>> this.shift) * 2;
-    while (buckets[at] >= 0 && !(buckets[at] === hash && this.holds(buckets[at + 1], keys, row))) {
-      at = (at + 2) & (buckets.length - 1);
-    }
-    if (buckets[at] >= 0 || !added) return buckets[at + 1];
-    buckets[at] = hash;
-    buckets[at + 1] = size;
-    added.push(row);
-    this.starts.push(this.out.length);
-    this.sizes.push(keys.sizes[row]);
-    this.out.copy(keys.view, keys.starts[row], keys.sizes[row]);
-    if (this.size * 4 > buckets.length) this.grow();
-    return size;
-  }
-
-  private holds(number: number, { view, starts, sizes }: Column, row: number): boolean {
-    const own = this.out.view;
-    const a = this.starts.items[number];
-    const b = starts[row];
-    let left = sizes[row];
-    if (this.sizes.items[number] !== left) return false;
-    for (; left >= 4; left -= 4)
-      if (own.getInt32(a + left - 4, true) !== view.getInt32(b + left - 4, true)) return false;
-    for (; left > 0; left--) if (own.getUint8(a + left - 1) !== view.getUint8(b + left - 1)) return false;
-    return true;
-  }
-
-  private grow(): void {
-    const old = this.buckets;
-    const buckets = new Int32Array(old.length * 2).fill(-1);
-    this.shift--;
-    for (let from = 0; from < old.length; from += 2) {
-      if (old[from] < 0) continue;
-      let at = (old[from] >>> this.shift) * 2;
-      while (buckets[at] >= 0) at = (at + 2) & (buckets.length - 1);
-      buckets[at] = old[from];
-      buckets[at + 1] = old[from + 1];
-    }
-    this.buckets = buckets;
+  /** Gives the number of each key, and the rows of those that were not there before. */
+  add(keys: Column): { numbers: Int32Array; added: Int32Array } {
+    const [{ length }, bytes] = [keys, totalSize(keys)];
+    this.space.run.growKeyTable(this.table, length, bytes);
+    return this.space.frame((space) => {
+      const numbers = space.run.numberKeys(this.table, space.putColumns([keys]), length, true);
+      const count = space.result();
+      this.size += count;
+      this.bytes += count * (ENTRY_BYTES + bytes / Math.max(1, length));
+      return { numbers: space.ints(numbers, length), added: space.ints(space.result(1), count) };
+    });
   }
 }

@@ -5,8 +5,8 @@
 //   feature   1 id   2 tags: a key's place, then a value's   3 type   4 geometry: commands and zigzag steps
 //   value     1 text   3 double   4 integer   6 zigzag integer   7 boolean
 import { type Bytes, ByteWriter, utf8 } from '../base/bytes.js';
-import { IntList } from '../base/integers.js';
 import { POINT, POLYGON } from '../geometry/wkb.js';
+import { scratch } from '../kernels/workspace.js';
 import type { Batch } from '../table/batch.js';
 import { Column, NULL, numberAt } from '../table/column.js';
 import { KeyTable } from '../table/keys.js';
@@ -89,7 +89,7 @@ function attributeOf(column: Column): Attribute {
     starts,
     sizes.map((size) => Math.max(0, size)),
   );
-  const numbers = new KeyTable().numbersOf(cells, new IntList());
+  const { numbers } = scratch((space) => new KeyTable(space).add(cells));
   return { column, numbers, tiles: new Int32Array(length), places: new Int32Array(length) };
 }
 

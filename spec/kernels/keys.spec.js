@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { IntList } from '../../dist/lib/base/integers.js';
 import { encodeKeys, KeyTable, placesAmong, sortedOrder } from '../../dist/lib/table/keys.js';
 import { columnOfValues } from '../../dist/lib/table/values.js';
 import { forAll } from '../support/shapes.js';
@@ -54,6 +53,6 @@ test('keys sort, find their places and are numbered as their values are', () =>
 
     const [table, firsts] = [new KeyTable(), distinct.toSorted((a, b) => a - b)];
     const numbers = rows.map((row) => firsts.findIndex((it) => compare(row, it) === 0));
-    assert.deepEqual([...table.numbersOf(keys, new IntList())], numbers);
-    assert.deepEqual([...table.numbersOf(keys)], numbers);
+    assert.deepEqual([...table.add(keys).numbers], numbers);
+    assert.deepEqual([...table.find(keys)], numbers);
   }));

@@ -49,7 +49,7 @@ class KeyIndex implements BuildSide {
   ) {
     this.held = new HeldBatch(held);
     const { fields, keys } = sides.held;
-    const numbers = this.table.numbersOf(keysOf(held, fields, keys), new IntList());
+    const { numbers } = this.table.add(keysOf(held, fields, keys));
     const sizes = keys.map(({ name }) => held.typed(fields).column(name).sizes);
     this.firsts = new Int32Array(this.table.size).fill(-1);
     this.nexts = new Int32Array(held.length);
@@ -63,7 +63,7 @@ class KeyIndex implements BuildSide {
 
   matcherOf(batch: Batch, wanted: Wanted): (row: number) => void {
     const { rows, firsts, nexts } = this;
-    const numbers = this.table.numbersOf(keysOf(batch, this.sides.streamed.fields, this.sides.streamed.keys));
+    const numbers = this.table.find(keysOf(batch, this.sides.streamed.fields, this.sides.streamed.keys));
     const most = wanted === 'all' ? Infinity : 2;
     return (row) => {
       rows.length = 0;

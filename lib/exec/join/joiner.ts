@@ -10,7 +10,7 @@ import type { OperatorContext } from '../../engine/pipeline.js';
 import { evaluate } from '../../expr/evaluate.js';
 import type { Expr, Scope } from '../../expr/expr.js';
 import { ready } from '../../expr/functions.js';
-import { isTrue } from '../../expr/truth.js';
+import { rowsWhere } from '../../expr/truth.js';
 import type { Layer } from '../../match/layer.js';
 import { Undecided, type Wanted } from '../../match/matcher.js';
 import { Pairs } from '../../match/pairs.js';
@@ -145,13 +145,8 @@ export class Joiner {
 
   private keepPassing(condition: Expr, batch: Batch, warn: Scope['warn']): void {
     const { found } = this;
-    const { length } = found.streamed;
-    if (length === 0) return;
-    const truth = evaluate(condition, this.paired(batch, found), warn);
-    found.clear();
-    for (let i = 0; i < length; i++) {
-      if (isTrue(truth, i)) found.add(found.streamed.items[i], found.held.items[i], found.distances[i]);
-    }
+    if (found.streamed.length === 0) return;
+    found.keep(rowsWhere(evaluate(condition, this.paired(batch, found), warn)));
   }
 
   /** The left rows from `from` up to `to` have all their matches among the pairs that were found. */

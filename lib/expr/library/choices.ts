@@ -4,7 +4,7 @@ import { type Column, NULL } from '../../table/column.js';
 import { comparerOf } from '../../table/compare.js';
 import { DAY } from '../../table/interval.js';
 import { isNumeric, sameKind } from '../../table/schema.js';
-import { EQUAL, GREATER, LESS, mirrored } from '../comparisons.js';
+import { compareAsNumbers, EQUAL, GREATER, LESS, mirrored } from '../comparisons.js';
 import { type Call, call, condition, type Expr, literal, type Scope, valueOfLiteral } from '../expr.js';
 import { assemble, rowsWhere, truths } from '../truth.js';
 import { withLiteral } from '../where/bind.js';
@@ -48,8 +48,9 @@ const ORDERS = { '=': EQUAL, '<>': LESS | GREATER, '<': LESS, '<=': LESS | EQUAL
 function equal({ args }: Call, { evaluate }: Scope): Column {
   const [a, b] = args.map((arg) => evaluate(arg));
   const compare = comparerOf(args[0].kind);
-  return truths(a.length, (row) =>
-    a.sizes[row] === NULL || b.sizes[row] === NULL ? null : compare(a, row, b, row) === 0,
+  return (
+    compareAsNumbers(a, EQUAL, b) ??
+    truths(a.length, (row) => (a.sizes[row] === NULL || b.sizes[row] === NULL ? null : compare(a, row, b, row) === 0))
   );
 }
 

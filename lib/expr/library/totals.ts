@@ -77,7 +77,7 @@ function checking(check: (call: Call) => unknown): (call: Call) => Call {
 /** Aggregates intervals as doubles. */
 function ofIntervals(name: string): (args: Expr[], tools: Tools) => Expr {
   return ([length, ...rest], tools) => {
-    const ticks = tools.coerce({ ...length, kind: { type: 'integer' } }, 'double');
+    const ticks: Expr = { ...length, kind: { type: 'integer' } };
     return tools.apply('*', constant('interval', 1), tools.apply(name, ticks, ...rest));
   };
 }

@@ -20,7 +20,7 @@ function entriesOf(parts: Part[], leaf: Node): Entries {
     for (let i = from; i < to; i++) {
       entries.values.push(storedValue(cells, i, leaf));
       entries.repetitions.push(repetitions ? repetitions[i] : 0);
-      entries.definitions.push(definitions ? definitions[i] : 0);
+      entries.definitions.push(definitions ? definitions[i] : leaf.definition);
     }
   }
   return entries;

@@ -17,7 +17,7 @@ import { decompress } from './decompress.js';
 import type { Node } from './nodes.js';
 
 export interface Page {
-  /** Undefined where the schema allows only 0. */
+  /** Undefined where all are the greatest that the schema allows. */
   repetitions?: Int32Array;
   definitions?: Int32Array;
   /** One for each level, and null where that is not the greatest. */
@@ -132,12 +132,15 @@ export function decodePage(
   return scratch((space) => {
     const page = v2 ? { start: space.put(body), size: body.length } : decompress(space, body, size, codec);
     let at = 0;
+    // Levels that only tell of nulls need not be spelled out if there are none.
+    const isPlain = leaf.definition === 1 && leaf.repetition === 0;
     function levels(greatest: number, stated: number | undefined): Address {
       const start = stated === undefined && greatest > 0 ? at + 4 : at;
       at = start + (stated ?? (greatest > 0 ? space.now.view.getUint32(page.start + at, true) : 0));
       if (!(at >= start && at <= Math.min(size, page.size)))
         throw new Error('the levels run past the end of their page');
-      return greatest > 0 ? space.run.readRuns(page.start + start, at - start, 32 - Math.clz32(greatest), cells) : 0;
+      if (greatest === 0 || (isPlain && space.run.isAllOnes(page.start + start, at - start, cells))) return 0;
+      return space.run.readRuns(page.start + start, at - start, 32 - Math.clz32(greatest), cells);
     }
     const repetitionsAt = levels(leaf.repetition, v2?.repetition_levels_byte_length);
     const definitionsAt = levels(leaf.definition, v2?.definition_levels_byte_length);

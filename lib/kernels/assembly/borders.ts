@@ -6,7 +6,7 @@
 //   edges     the address of the first vertex of each that reaches the cell
 
 import { Address, allocate, intAt, report, setInt } from './memory';
-import { dimsOf, fetchPolygon, isNear, listEdges, sideOf } from './polygons';
+import { dimsOf, fetchShape, isNear, listEdges, sideOf } from './polygons';
 import { strideOf } from './wkb';
 
 /** Lists all the borders, for an anchor that none holds. Reports the size of the list. Returns 0 if a row is no polygon. */
@@ -14,7 +14,7 @@ export function listBorders(rows: Address, count: i32, vertices: i32): Address {
   const list = allocate(vertices, 4);
   let size = 0;
   for (let i = 0; i < count; i++) {
-    const box = fetchPolygon(intAt(rows, i));
+    const box = fetchShape(intAt(rows, i));
     if (box === 0) return 0;
     const dims = dimsOf(box);
     const edges = listEdges(box);

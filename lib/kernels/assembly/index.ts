@@ -4,13 +4,15 @@ export { boxesOf, centresOf, extentsOf, roundOutward, takeBoxes } from './boxes'
 export { openCells, recallCells } from './cells';
 export { columnOfSlots, cutRecords, openText } from './csv-reader';
 export { printLines } from './csv-writer';
+export { measureNear } from './distances';
 export { countNulls, findExtremes } from './extremes';
-export { encodeKeys, hashKeys, placeKeys, sortKeys } from './keys';
+export { growKeyTable, newKeyTable, numberKeys } from './key-table';
+export { encodeKeys, placeKeys, sortKeys } from './keys';
 export { allocate, measureCells, release, result, stackTop } from './memory';
 export { searchNear, setNearness } from './nearest';
 export { findPlainNumbers, parseNumbers } from './numbers';
 export { addOutlines, itemsOfRows, siftByOutlines } from './outlines';
-export { lookUp, pickValues, readPage, readRuns, readValues } from './page-reader';
+export { isAllOnes, lookUp, pickValues, readPage, readRuns, readValues } from './page-reader';
 export { pageEnd, writePage, writeSidePage } from './page-writer';
 export { rayWork, settle } from './polygons';
 export { printCells, printOne } from './printer';

@@ -1,4 +1,4 @@
-// Spells keys, sorts them and hashes them. table/keys.ts has their layout.
+// Spells keys and sorts them. table/keys.ts has their layout.
 import { Address, allocate, byteAt, Cells, intAt, NULL, release, roomFor, setInt, sharedLength } from './memory';
 import { radixSort } from './sort';
 
@@ -156,18 +156,4 @@ export function placeKeys(keys: Cells, count: i32, splitters: Cells, splitterCou
     setInt(places, row, low * 2 + isEqual);
   }
   return places;
-}
-
-/** 31 bits for each key. */
-export function hashKeys(keys: Cells, count: i32): Address {
-  const hashes = allocate(count, 4);
-  for (let row = 0; row < count; row++) {
-    let hash: u64 = 0;
-    for (let at = keys.start(row), end = at + keys.size(row); at < end; at += 8) {
-      hash = (hash ^ (load<u64>(at) << (max(0, 8 - (end - at)) * 8))) * 0x9e3779b97f4a7c15;
-      hash ^= hash >> 32;
-    }
-    setInt(hashes, row, i32((hash * 0xd6e8feb86659fd93) >> 33));
-  }
-  return hashes;
 }

@@ -13,13 +13,12 @@ import {
   LEVELS,
   laneOf,
   levelCount,
+  MOST_CANDIDATES,
   MOST_LEVELS,
   ranges,
   roomAfter,
 } from './tree';
 
-/** As match/candidates.ts has it. */
-const MOST_CANDIDATES = 4096;
 /** Far above the errors of float32 and of `sine`. */
 const SLACK: f32 = 1e-4;
 /** Far above what underflows, and above the distance at which edges on the sphere count as touching. */

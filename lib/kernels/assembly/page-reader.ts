@@ -69,6 +69,14 @@ export function readRuns(start: Address, size: i32, bits: i32, count: i32): Addr
   return values;
 }
 
+/** Whether runs of one bit open with `count` ones. */
+export function isAllOnes(start: Address, size: i32, count: i32): bool {
+  at = start;
+  end = start + size;
+  const header = size > 0 ? u32(varint()) : 1;
+  return (header & 1) === 0 && header >> 1 >= u32(count) && at < end && byteAt(at) === 1;
+}
+
 /** The values that are wanted as 64-bit integers. It passes over the rest. */
 function readDifferences(): Address {
   const values = allocate(valueCount + 1, 8);
@@ -188,6 +196,11 @@ export function pickValues(rows: i32, levels: Address, greatest: i32, some: Addr
   cellCount = whole ? rows : someCount;
   picks = allocate(cellCount, 4);
   valueCount = 0;
+  if (whole && levels === 0) {
+    for (let row = 0; row < rows; row++) setInt(picks, row, row);
+    valueCount = rows;
+    return rows;
+  }
   for (let i = 0, row = 0, before = 0; i < cellCount; i++, row++) {
     const wanted = whole ? i : intAt(some, i);
     check(wanted >= row && wanted < rows, 'a row is not in its page');
@@ -242,8 +255,7 @@ export function readPage(
   const levelsSize = required ? 0 : load<u32>(take(4));
   const runs = take(levelsSize);
   const values = at;
-  // The one run of levels is a repeated 1 unless there are nulls.
-  const dense = required || (levelsSize > 1 && (byteAt(runs) & 1) === 0 && byteAt(values - 1) === 1);
+  const dense = required || isAllOnes(runs, levelsSize, rows);
   pickValues(rows, dense ? 0 : readRuns(runs, levelsSize, 1, rows), 1, some, someCount);
   const cells = readValues(values, page + size - values, encoding, width, mostBytes);
   check(at === end || (at < end && !whole), 'its values do not fill it');

@@ -7,16 +7,16 @@
 import { Address, allocate, check, intAt, release, report, result, setInt, zeroInts } from './memory';
 import { hasGaps } from './outlines';
 import { INSIDE, markEdge, newRaster, OUTSIDE, paint, pixelOf, placeOfPixel, UNKNOWN, UNSURE } from './rasters';
-import { found, isRecalled, itemRows, laneOf, ranges } from './tree';
+import { found, isRecalled, itemRows, laneOf, ranges, repeats } from './tree';
 import { strideOf } from './wkb';
 
-/** Puts a row's MBR, the size of its WKB and the WKB into new memory. Returns 0 if it is no polygon or multipolygon. */
-export declare function fetchPolygon(row: i32): Address;
+/** Puts a row's MBR, the size of its WKB and the WKB into new memory. Returns 0 if it is not of the kind that the workspace is for. */
+export declare function fetchShape(row: i32): Address;
 
 /** A box that would have to be tested against more is left unsure. */
 const MOST_ENTRIES = 4096;
 /** In place of a row's index: it can have none. */
-const NONE = -1;
+export const NONE = -1;
 /** With fewer edges, a raster would be larger than the polygon, and no quicker. */
 const RASTER_EDGES = 32;
 
@@ -111,7 +111,7 @@ function addStripes(index: Index, edges: Address, count: i32, height: f64): void
 }
 
 function indexOf(row: i32): Address {
-  const box = fetchPolygon(row);
+  const box = fetchShape(row);
   if (box === 0) return NONE;
   const width = load<f64>(box, 16) - load<f64>(box);
   const height = load<f64>(box, 24) - load<f64>(box, 8);
@@ -145,6 +145,21 @@ export function sideOf(a: v128, b: v128, point: v128): i32 {
   return i32(first - second > error) - i32(second - first > error);
 }
 
+/** 1 if a ray from a point towards +x crosses an edge and 0 if not, or -1 if the point may be on it. */
+export function crossings(a: v128, b: v128, point: v128): i32 {
+  // Bit 0 is set for an end that is right of the point, and bit 1 for one above it.
+  const aBeyond = i64x2.bitmask(f64x2.gt(a, point));
+  const bBeyond = i64x2.bitmask(f64x2.gt(b, point));
+  let isRight = aBeyond;
+  if (isNear(a, b, point, point)) {
+    const side = sideOf(a, b, point);
+    if (side === 0) return -1;
+    isRight = i32(side > 0 === bBeyond > 1);
+  }
+  // An edge holds its lower end and not its upper, so a ray through a vertex counts it rightly.
+  return ((aBeyond ^ bBeyond) >> 1) & isRight;
+}
+
 let edgesTested: f64 = 0;
 
 /** How many edges rays have been tested against. */
@@ -164,19 +179,9 @@ function castRay(index: Index, point: v128): i32 {
     const entry = load<i32>(at);
     inside |= odd & entry;
     odd &= ~entry;
-    const a = v128.load(entry >>> 1);
-    const b = v128.load((entry >>> 1) + stride);
-    // Bit 0 is set for an end that is right of the point, and bit 1 for one above it.
-    const aBeyond = i64x2.bitmask(f64x2.gt(a, point));
-    const bBeyond = i64x2.bitmask(f64x2.gt(b, point));
-    let isRight = aBeyond;
-    if (isNear(a, b, point, point)) {
-      const side = sideOf(a, b, point);
-      if (side === 0) return UNSURE;
-      isRight = i32(side > 0 === bBeyond > 1);
-    }
-    // An edge holds its lower end and not its upper, so a ray through a vertex counts it rightly.
-    odd ^= ((aBeyond ^ bBeyond) >> 1) & isRight;
+    const crossed = inline.always(crossings(v128.load(entry >>> 1), v128.load((entry >>> 1) + stride), point));
+    if (crossed < 0) return UNSURE;
+    odd ^= crossed;
   }
   return inside | odd ? INSIDE : OUTSIDE;
 }
@@ -221,6 +226,10 @@ export function settle(boxes: Address, count: i32, outlines: Address, indexes: A
   let isFull = false;
   let query = 0;
   for (; query < count && !isFull; query++) {
+    if (!isRecalled(query) && repeats(boxes, query)) {
+      store<i64>(ranges + query * 8, load<i64>(ranges + query * 8 - 8));
+      continue;
+    }
     const end = intAt(ranges, query * 2 + 1);
     let kept = intAt(ranges, query * 2);
     if (isRecalled(query) || end <= kept) continue;

@@ -12,6 +12,8 @@ export const MOST_LEVELS = 12;
 export const CROWDED = -1;
 /** How many candidates one call may find. */
 export const CAPACITY = 65536;
+/** And how many one query may, as match/candidates.ts has it. */
+export const MOST_CANDIDATES = 4096;
 
 export const LEVELS = i32(memory.data(MOST_LEVELS * 4, 4));
 export let levelCount = 0;
@@ -21,13 +23,14 @@ export let itemRows: Address = 0;
 export let ranges: Address = 0;
 export let found: Address = 0;
 
-/** Starts a tree, for up to so many queries at a time. Returns `ranges`, and reports `found`. */
+/** Starts a tree, for up to so many queries at a time. Returns `ranges`, and reports `found` and its length. */
 export function openTree(rows: Address, queries: i32): Address {
   itemRows = rows;
   levelCount = 0;
   ranges = allocate(queries, 8);
   found = allocate(2 * CAPACITY + queries, 4);
   report(0, found);
+  report(1, 2 * CAPACITY + queries);
   return ranges;
 }
 
@@ -68,6 +71,15 @@ export function isRecalled(query: i32): bool {
   return intAt(ranges, query * 2) >= CAPACITY;
 }
 
+/** Whether a query is the same point as the one before it, as a row is that an earlier join has matched several times. */
+export function repeats(boxes: Address, query: i32): bool {
+  const box = boxes + query * 32;
+  const point = v128.load(box);
+  const before = query > 0 ? box - 32 : box;
+  const same = v128.and(f64x2.eq(point, v128.load(before)), f64x2.eq(point, v128.load(before, 16)));
+  return (i32(query > 0) & i32(i64x2.all_true(v128.and(same, f64x2.eq(point, v128.load(box, 16)))))) === 1;
+}
+
 /** Which of four siblings meet a box. */
 function meeting(siblings: Address, box: Address): i32 {
   const across = v128.and(
@@ -90,7 +102,8 @@ for (let mask = 0; mask < 256; mask++) {
 
 /**
  * Finds the nodes of level 0 that meet each box, unless some level has more than `most` of them. All queries go down one
- * level at a time, so that the processor waits for many groups at once. Returns for how many queries there was room.
+ * level at a time, so that the processor waits for many groups at once. A point that `repeats` is left
+ * for `settle` to answer. Returns for how many queries there was room.
  */
 export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
   const rounded = roundOutward(boxes, count);
@@ -105,7 +118,7 @@ export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
   for (let query = 0; query < count; query++) {
     setInt(queries, pairs, query);
     setInt(groups, pairs, 0);
-    pairs += i32(!isRecalled(query));
+    pairs += i32(!isRecalled(query)) & i32(!repeats(boxes, query));
   }
   for (let level = levelCount - 1; level >= 0; level--) {
     const first = intAt(LEVELS, level);
