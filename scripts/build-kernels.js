@@ -9,7 +9,19 @@ import binaryen from 'assemblyscript/binaryen';
 const folder = fileURLToPath(new URL('../lib/kernels', import.meta.url));
 /** Both warn of what is meant: an address is a signed integer, and vectors pass between the kernels' own files. */
 const WARNINGS = ['--disableWarning', '201', '--disableWarning', '112'];
-const FLAGS = ['-O3', '--debug', '--enable', 'simd', '--runtime', 'stub', '--noAssert', '--use', 'abort=', ...WARNINGS];
+const FLAGS = [
+  '-O3',
+  '--debug',
+  '--enable',
+  'simd',
+  '--runtime',
+  'stub',
+  '--noAssert',
+  '--importMemory',
+  '--use',
+  'abort=',
+  ...WARNINGS,
+];
 
 const typeOf = (type) => ({ bool: 'boolean', void: 'void' })[type.toString()] ?? 'number';
 const signatures = [];

@@ -12,13 +12,15 @@ export class IntList {
   }
 
   push(value: number): number {
-    if (this.length === this.items.length) this.grow();
+    if (this.length === this.items.length) this.reserve(this.length + 1);
     this.items[this.length++] = value;
     return this.length;
   }
 
-  private grow(): void {
-    const larger = new Int32Array(this.length * 2 + 16);
+  /** Makes room for so many in all. It may replace `items`. */
+  reserve(length: number): void {
+    if (length <= this.items.length) return;
+    const larger = new Int32Array(length * 2 + 16);
     larger.set(this.items);
     this.items = larger;
   }
@@ -26,6 +28,13 @@ export class IntList {
   /** The items so far, valid until the list is used again. */
   listed(): Int32Array {
     return this.items.subarray(0, this.length);
+  }
+
+  /** For as long as a batch lives. */
+  copy(): Int32Array {
+    const copy = newInts(this.length);
+    copy.set(this.listed());
+    return copy;
   }
 
   drain(): Int32Array {
@@ -42,10 +51,10 @@ export function sequence(start: number, end: number): Int32Array {
   return items;
 }
 
-/** The items at some places. A place of -1 gives `missing`. */
-export function takeInts(items: Int32Array, places: Int32Array, missing = -1): Int32Array {
+/** The items at some places. A place of -1 gives -1. */
+export function takeInts(items: Int32Array, places: Int32Array): Int32Array {
   const taken = newInts(places.length);
-  for (let i = 0; i < places.length; i++) taken[i] = places[i] < 0 ? missing : items[places[i]];
+  for (let i = 0; i < places.length; i++) taken[i] = places[i] < 0 ? -1 : items[places[i]];
   return taken;
 }
 

@@ -2,6 +2,7 @@
 // is full. An exchange then brings the subtotals of a group together, and the second round merges them.
 
 import { ByteWriter } from '../base/bytes.js';
+import { newInts } from '../base/memory.js';
 import { type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
@@ -47,7 +48,7 @@ class Groups {
 
   private slotsOf(batch: Batch): Int32Array {
     const { keys } = this.grouping;
-    if (keys.length === 0 && this.table.size > 0) return new Int32Array(batch.length);
+    if (keys.length === 0 && this.table.size > 0) return newInts(batch.length).fill(0);
     const columns = keys.map((field) => cast(batch.column(field.name), field));
     const { numbers, added } = this.table.add(encodeKeys(columns, batch.length));
     if (added.length > 0) pack(Batch.of(batch.length, keys, columns).take(added), keys, this.records);

@@ -22,7 +22,8 @@ class Count implements Accumulator {
   }
 
   add(slots: Int32Array, [values]: Column[]): void {
-    for (let row = 0; row < slots.length; row++) if (values?.sizes[row] !== NULL) this.counts[slots[row]]++;
+    if (!values && this.counts.length === 1) this.counts[0] += slots.length;
+    else for (let row = 0; row < slots.length; row++) if (values?.sizes[row] !== NULL) this.counts[slots[row]]++;
   }
 
   merge(slots: Int32Array, { view, starts }: Column): void {

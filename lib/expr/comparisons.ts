@@ -157,6 +157,7 @@ function compareRows(call: Call<number>, { evaluate }: Scope): Column {
 const compare: Definition<number> = {
   about: 'Whether the first value stands in one of some orders to the second.',
   run: compareRows,
+  orders: ({ settings }) => settings,
   outcomes(call, summary) {
     const value = constantOf(call);
     if (!value) return call.args.every((arg) => byBounds(arg, summary, () => [true, true])) ? EITHER : 0;

@@ -81,6 +81,8 @@ export interface Accumulator {
 export interface Definition<Settings = never> {
   about: string;
   run?(call: Call<Settings>, scope: Scope): Column;
+  /** Of a comparison: the orders in which its two arguments may stand, as comparisons.ts has them. */
+  orders?(call: Call<Settings>): number;
   /** Rows in which its first argument is null are passed over. */
   start?(call: Call<Settings>): Accumulator;
   /** Loads a library that it needs. */

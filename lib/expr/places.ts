@@ -91,8 +91,37 @@ const geohash: Definition<number> = {
   },
 };
 
+/** A float's bits, and room to see them. */
+const float = new Float32Array(1);
+const floatBits = new Int32Array(float.buffer);
+
+/** Spreads 13 bits over 26, with a 0 above each. */
+function spread(bits: number): number {
+  let word = (bits | (bits << 8)) & 0x00ff00ff;
+  word = (word | (word << 4)) & 0x0f0f0f0f;
+  word = (word | (word << 2)) & 0x33333333;
+  return (word | (word << 1)) & 0x55555555;
+}
+
+/** The first 26 bits of a float, spread over 52. Numbers that are near each other share most of them. */
+function spreadFloat(value: number): number {
+  float[0] = value;
+  return spread(floatBits[0] >>> 19) * 2 ** 26 + spread((floatBits[0] >>> 6) & 0x1fff);
+}
+
+const curvePlace: Definition = {
+  about: 'Where the centre of the MBR lies on a Z-order curve over all the floats, so that no extent need be known.',
+  run({ args }, { evaluate }) {
+    const geometries = evaluate(args[0]);
+    const placeOf = (_: number, row: number): number =>
+      spreadFloat(centreOf(geometries, row, 0)) * 2 + spreadFloat(centreOf(geometries, row, 1));
+    return numberColumn('integer', new Float64Array(geometries.length).map(placeOf));
+  },
+};
+
 export const PLACES: Record<string, Definition> = {
   distance_from: distanceFrom,
+  curve_place: curvePlace,
   bin_index: binIndex,
   bin_name: binName,
   bin_box: binBox,

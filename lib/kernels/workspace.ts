@@ -15,7 +15,8 @@ import { BASE64, type Kernels } from './compiled.js';
 /** The part of the standard's API that is used here. Node's types lack it. */
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object, imports: object) => { exports: Kernels & { memory: { buffer: ArrayBuffer } } };
+  Instance: new (module: object, imports: object) => { exports: Kernels };
+  Memory: new (pages: { initial: number }) => { buffer: ArrayBuffer };
 };
 
 /** Where something lies in a workspace. */
@@ -48,10 +49,15 @@ export class Refusal extends RangeError {
 /** V8 keeps one compiled copy of the same bytes for all threads, and makes its hot functions faster for all at once. */
 let compiled: object | undefined;
 
-function instantiate(imports: object): InstanceType<typeof WebAssembly.Instance>['exports'] {
+const PAGE_BYTES = 64 * KB;
+/** What the kernels' own tables take, and the work on a batch. */
+const LEAST_BYTES = 24 * MB;
+
+function instantiate(bytes: number, imports: object): [Kernels, { buffer: ArrayBuffer }] {
   compiled ??= new WebAssembly.Module(host.encode(BASE64, 'base64'));
   try {
-    return new WebAssembly.Instance(compiled, imports).exports;
+    const memory = new WebAssembly.Memory({ initial: Math.ceil((LEAST_BYTES + bytes) / PAGE_BYTES) });
+    return [new WebAssembly.Instance(compiled, { ...imports, env: { memory } }).exports, memory];
   } catch (error) {
     const remedy = 'Under a limit on address space, such as ulimit -v, set NODE_OPTIONS=--disable-wasm-trap-handler.';
     throw new GeoshardError('io', `There is no memory for WebAssembly (${messageOf(error)}). ${remedy}`);
@@ -64,9 +70,12 @@ export class Workspace {
   private readonly bottom: Address;
   private views = { bytes: NO_BYTES, ints: new Int32Array(0), doubles: new Float64Array(0), view: viewOf(NO_BYTES) };
 
-  /** `fetchShape` is for assembly/polygons.ts. */
-  constructor(fetchShape = (_row: number): Address => 0) {
-    const exports = instantiate({
+  /**
+   * It grows as needed, but is best told how many `bytes` to expect: once any memory has grown, V8 makes every loop over a
+   * typed array on that thread half as slow again. Pages that are not used cost nothing. `fetchShape` is for assembly/polygons.ts.
+   */
+  constructor(bytes = 0, fetchShape = (_row: number): Address => 0) {
+    [this.run, this.memory] = instantiate(bytes, {
       memory: {
         refuse: (reason: Address, first: number, second: number) => {
           // A string of AssemblyScript is UTF-16, after its size in bytes.
@@ -82,8 +91,6 @@ export class Workspace {
       digits: { spellNumber: (value: number, out: Address) => this.now.bytes.write(String(value), out) },
       numbers: { numberOf: (start: Address, end: Address) => Number(this.now.bytes.toString('latin1', start, end)) },
     });
-    this.run = exports;
-    this.memory = exports.memory;
     this.bottom = this.top;
   }
 
@@ -220,12 +227,15 @@ export class Workspace {
 /** WebAssembly's memory never shrinks, so a workspace that has grown past this is left to the garbage collector. */
 const MOST_KEPT = 128 * MB;
 
+/** Room for the rows of a block or of a part of a sort, and for their keys. */
+const PART_BYTES = 64 * MB;
+
 let own: Workspace | undefined;
 let depth = 0;
 
 /** Does synchronous work in the thread's own workspace. Calls may nest. */
 export function scratch<T>(work: (space: Workspace) => T): T {
-  own ??= new Workspace();
+  own ??= new Workspace(PART_BYTES);
   depth++;
   try {
     return own.frame(work);
@@ -238,7 +248,7 @@ const spareSpaces = spares<Workspace>();
 
 /** An empty workspace. */
 export function borrowWorkspace(): Workspace {
-  return spareSpaces.pop()?.clear() ?? new Workspace();
+  return spareSpaces.pop()?.clear() ?? new Workspace(PART_BYTES);
 }
 
 export function returnWorkspace(space: Workspace): void {

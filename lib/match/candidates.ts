@@ -20,8 +20,12 @@ export const NODE_SIZE = 8;
 export const MOST_CANDIDATES = 4096;
 
 const MOST_SHAPES = 4096;
+/** Points that repeat share their candidates, so one search may stand for far more pairs than make a batch. */
+const MOST_PAIRS = 12_288;
 /** Past this many bytes, the polygons that were fetched are dropped, to be fetched again as they are needed. */
 const POLYGON_BYTES = 128 * MB;
+/** From then on a polygon is tested so many times as it is, before it is indexed and kept. */
+const PATIENCE = 2;
 /** A larger shape is measured sooner by a tree of its edges. */
 const MEASURED_BYTES = 2 * KB;
 /** Of a point with no Z or M. No other shape with an MBR has this size. */
@@ -71,12 +75,13 @@ export class Candidates {
   isMeasured = false;
   /** How many to search for next. Many candidates leave room for few boxes. */
   private step = MOST_SHAPES;
-  private readonly space = new Workspace((row) => this.fetchShape(row));
+  private readonly space: Workspace;
   private readonly extent: Box;
   private readonly items: number;
   /** About how long the first cell's list would be, how many points have come, and whether cells have been opened. */
   private readonly cellItems: number;
   private points = 0;
+  private patience = 0;
   private hasCells: boolean | undefined;
   // Addresses. All that lies past `polygons` can be dropped.
   private readonly ranges: Address;
@@ -96,7 +101,11 @@ export class Candidates {
     private readonly mbrs: Float64Array,
     private readonly measuring: boolean,
   ) {
-    const { space } = this;
+    const bytes = totalSize(geometries);
+    const space = new Workspace(Math.min(bytes * 2 + tree.items * 64, POLYGON_BYTES * 1.25) + CELL_BYTES, (row) =>
+      this.fetchShape(row),
+    );
+    this.space = space;
     const rows = space.allocate(tree.items * 4);
     space.now.ints.set(tree.indices.subarray(0, tree.items), rows / 4);
     this.ranges = space.run.openTree(rows, MOST_SHAPES);
@@ -116,7 +125,7 @@ export class Candidates {
     this.queries = space.allocate(MOST_SHAPES * 32);
     this.rows = rows;
     this.items = tree.items;
-    this.cellItems = measuring ? tree.items : Math.ceil(totalSize(geometries) / 16);
+    this.cellItems = measuring ? tree.items : Math.ceil(bytes / 16);
     const [sample] = tree.indices;
     this.outlines = !measuring && isLine(geometries, sample) ? this.putOutlines(tree.items) : 0;
     this.distances =
@@ -165,14 +174,26 @@ export class Candidates {
   addSure({ sizes }: Column, from: number, forPoints: number, forOthers: number, pairs: Pairs): number {
     const { ints, to } = this;
     const found = this.found / 4;
+    let { length } = pairs.held;
     let row = from;
-    for (let range = this.ranges / 4 + (row - this.from) * 2; row < to; row++, range += 2) {
+    for (let range = this.ranges / 4 + (row - this.from) * 2; row < to && length < MOST_PAIRS; row++, range += 2) {
       const start = found + ints[range];
-      const end = found + ints[range + 1];
-      if (end < start || end - start > (sizes[row] === POINT_BYTES ? forPoints : forOthers)) break;
-      for (let at = start; at < end; at++) if (ints[at] < 0) return row;
-      for (let at = start; at < end; at++) pairs.add(row, ints[at], 0);
+      const count = ints[range + 1] - ints[range];
+      if (count < 0 || count > (sizes[row] === POINT_BYTES ? forPoints : forOthers)) break;
+      pairs.reserve(length + count);
+      const streamed = pairs.streamed.items;
+      const held = pairs.held.items;
+      let signs = 0;
+      for (let i = 0; i < count; i++) {
+        const match = ints[start + i];
+        streamed[length + i] = row;
+        held[length + i] = match;
+        signs |= match;
+      }
+      if (signs < 0) break;
+      length += count;
     }
+    pairs.cut(length);
     return row;
   }
 
@@ -196,13 +217,16 @@ export class Candidates {
    */
   meeting(boxes: Float64Array, row: number, most: number, shapes?: Column): void {
     const { space, queries, outlines, indexes } = this;
-    if (space.top > this.polygons + POLYGON_BYTES) this.dropPolygons();
+    if (space.top > this.polygons + POLYGON_BYTES) {
+      this.dropPolygons();
+      this.patience = PATIENCE;
+    }
     const limit = Math.min(most, MOST_CANDIDATES);
     const count = space.run.searchBoxes(queries, this.putQueries(boxes, row, limit), limit);
     if (outlines) space.run.siftByOutlines(queries, count, outlines, 0);
     if (shapes && isLine(shapes, row))
       space.frame(() => space.run.siftByOutlines(queries, count, 0, space.putColumns(someOf(shapes, row, count))));
-    this.finish(space.run.settle(queries, count, outlines, indexes, this.polygons + POLYGON_BYTES));
+    this.finish(space.run.settle(queries, count, outlines, indexes, this.polygons + POLYGON_BYTES, this.patience));
   }
 
   /** The same by distance. A candidate is a row. Cells are kept, so all searches for many boxes must be for one nearness. */

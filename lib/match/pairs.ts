@@ -18,7 +18,7 @@ export class Pairs {
   /** Drops all but the pairs at some places, which ascend. */
   keep(places: Int32Array): void {
     const { streamed, held, distances, measured } = this;
-    streamed.length = held.length = places.length;
+    this.cut(places.length);
     for (let i = 0; i < places.length; i++) {
       streamed.items[i] = streamed.items[places[i]];
       held.items[i] = held.items[places[i]];
@@ -26,8 +26,19 @@ export class Pairs {
     }
   }
 
+  /** Makes room for so many in all, which the caller writes itself, and which have no distances. */
+  reserve(length: number): void {
+    this.streamed.reserve(length);
+    this.held.reserve(length);
+  }
+
+  /** Keeps so many of the first. */
+  cut(length: number): void {
+    this.streamed.length = this.held.length = length;
+  }
+
   clear(): this {
-    this.streamed.length = this.held.length = 0;
+    this.cut(0);
     return this;
   }
 }

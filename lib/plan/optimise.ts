@@ -4,6 +4,7 @@ import { countUnread } from './rules/count-unread.js';
 import { pruneColumns } from './rules/prune-columns.js';
 import { pushFilters } from './rules/push-filters.js';
 import { reuseDistances } from './rules/reuse-distances.js';
+import { shareSides } from './rules/share-sides.js';
 import { skipBlocks } from './rules/skip-blocks.js';
 import { takeTopK } from './rules/top-k.js';
 
@@ -20,6 +21,7 @@ const RULES: ((plan: Plan, broadcastBytes?: number) => Plan)[] = [
   countUnread,
   skipBlocks,
   pruneColumns,
+  shareSides,
 ];
 
 export function optimise(plan: Plan, broadcastBytes?: number): Plan {

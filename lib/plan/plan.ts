@@ -87,7 +87,9 @@ export interface Union {
 }
 
 export const JOIN_KINDS = ['inner', 'left', 'semi', 'anti'] as const;
-export type Side = 'left' | 'right';
+/** Side 0 is the left. */
+export const SIDES = ['left', 'right'] as const;
+export type Side = (typeof SIDES)[number];
 
 /** Rows match if their geometries stand in a relation. Each pair of names is the left side's, then the right's. */
 export interface SpatialMatch {

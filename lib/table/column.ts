@@ -1,5 +1,4 @@
 import { type Bytes, ByteWriter, bytesOfHex, concatBytes, NO_BYTES, setSafeInteger, viewOf } from '../base/bytes.js';
-import { takeInts } from '../base/integers.js';
 import { newBytes, newInts } from '../base/memory.js';
 import { Shape } from '../geometry/shape.js';
 import { type Cells, scratch } from '../kernels/workspace.js';
@@ -81,13 +80,19 @@ export class Column {
 
   /** The given rows, in that order. Row -1 is a null. */
   take(rows: Int32Array): Column {
-    return new Column(
-      this.kind,
-      this.bytes,
-      takeInts(this.starts, rows, 0),
-      takeInts(this.sizes, rows, NULL),
-      this.view,
-    );
+    const { starts, sizes } = newCellIndex(rows.length);
+    takeCells(this, rows, starts, sizes);
+    return new Column(this.kind, this.bytes, starts, sizes, this.view);
+  }
+}
+
+function takeCells(from: Column, rows: Int32Array, starts: Int32Array, sizes: Int32Array): void {
+  const fromStarts = from.starts;
+  const fromSizes = from.sizes;
+  for (let i = 0; i < rows.length; i++) {
+    const row = rows[i];
+    starts[i] = row < 0 ? 0 : fromStarts[row];
+    sizes[i] = row < 0 ? NULL : fromSizes[row];
   }
 }
 

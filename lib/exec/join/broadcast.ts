@@ -13,11 +13,14 @@ export interface JoinRun {
   hear(report: JoinReport): Promise<void>;
 }
 
-export function joiningOf({ how, first, weight, condition, spatial, left, right }: Join, holds: Side): Joining {
+export function joiningOf(
+  { how, first, weight, reports, condition, spatial, left, right }: Join,
+  holds: Side,
+): Joining {
   const streamed = fieldsOf(holds === 'left' ? right : left);
   const ordinal = spatial?.ordinals[holds === 'left' ? 1 : 0] ?? undefined;
   const nearest = holds === 'left' ? spatial?.relation.nearest : undefined;
-  return { how, first, weight, condition, holds, streamed, ordinal, distance: spatial?.distance, nearest };
+  return { how, first, weight, reports, condition, holds, streamed, ordinal, distance: spatial?.distance, nearest };
 }
 
 /** Adds the step that probes to each pipeline. The rows of a held left side that had to wait come last, from the driver. */

@@ -10,7 +10,7 @@ import { countAsRead, drive, type Pipeline, step, stepsOf, withStep } from '../.
 import type { Run } from '../../engine/run.js';
 import { bytesOfPiece, type Sink } from '../../engine/sink.js';
 import type { Shared } from '../../engine/task.js';
-import { bytesOf, rowsOf, type Table } from '../../formats/table.js';
+import { bytesOf, rowsOf } from '../../formats/table.js';
 import { converse } from '../../geometry/relation.js';
 import { Layer } from '../../match/layer.js';
 import { LayerBuilder, type LayerData, type LayerSchema, layerSchema } from '../../match/layer-data.js';
@@ -20,11 +20,12 @@ import {
   isFiltered,
   type Join,
   keepsUnmatched,
-  type Plan,
+  SIDES,
   type SpatialMatch,
   scanIndexing,
 } from '../../plan/plan.js';
 import { buildSideOf, estimateBytes } from '../../plan/rules/build-sides.js';
+import { type Origin, originOf, sameOrigin } from '../../plan/rules/share-sides.js';
 import { broadcast, type JoinRun, joiningOf } from './broadcast.js';
 import { joinBlocks, type Matching, type PlacedSplit, probeLayer, SpatialIndex } from './spatial-tasks.js';
 
@@ -49,9 +50,6 @@ export async function loadLayer(
   return builder.finish();
 }
 
-/** Side 0 is the left. */
-const SIDES = ['left', 'right'] as const;
-
 function schemaOf(join: Join, { geometries, ordinals }: SpatialMatch, side: number): LayerSchema {
   return layerSchema(fieldsOf(side === 0 ? join.left : join.right), geometries[side], ordinals[side] ?? undefined);
 }
@@ -74,18 +72,8 @@ const heavier = (pipeline: Pipeline, spatial: SpatialMatch): Pipeline => ({
   weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * costOf(spatial),
 });
 
-/** What a layer's columns are made of, whatever they are called. Undefined unless that is a scan and expressions on it. */
-function originOf(plan: Plan, { fields, ordinal }: LayerSchema): { table: Table; rest: string } | undefined {
-  if (plan.node !== 'project' || plan.input.node !== 'scan') return undefined;
-  const { table, columns: _, ...scan } = plan.input;
-  const exprs = fields.map(({ name }) => plan.outputs.find((output) => output.name === name)?.expr);
-  return { table, rest: JSON.stringify([exprs, scan, plan.typed, ordinal === undefined]) };
-}
-
-/** The layers that a run holds. Zones that are joined to both ends of a trip are read and indexed once. */
-const loadedIn = once(
-  (_: Run) => [] as { origin: ReturnType<typeof originOf>; data: LayerData; shared: Shared<LayerData> }[],
-);
+/** The layers that a run holds. Joins that want the same of one table read and index it once. */
+const loadedIn = once((_: Run) => [] as { origin: Origin | undefined; data: LayerData; shared: Shared<LayerData> }[]);
 
 /** If left rows were pruned unread, it ends with the number of all of them: NaN if a filter keeps that from being known. */
 async function* broadcastJoin(
@@ -109,8 +97,8 @@ async function* broadcastJoin(
     await run.expect(table.splits.length, bytesOf(table.splits) * costOf(spatial));
   const schema = schemaOf(join, spatial, held);
   const loaded = loadedIn(run);
-  const origin = originOf(plans[held], schema);
-  let layer = origin && loaded.find((it) => it.origin?.table === origin.table && it.origin.rest === origin.rest);
+  const origin = originOf(join, held);
+  let layer = loaded.find((it) => sameOrigin(it.origin, origin));
   if (!layer) {
     const data = await loadLayer(run, heldBlocks ? [heldBlocks] : compile(plans[held]), schema, name, bytes);
     layer = { origin, data, shared: run.share(data) };

@@ -7,10 +7,8 @@
 import { IntList, sequence } from '../../base/integers.js';
 import { overdue } from '../../base/turns.js';
 import type { OperatorContext } from '../../engine/pipeline.js';
-import { evaluate } from '../../expr/evaluate.js';
-import type { Expr, Scope } from '../../expr/expr.js';
+import type { Expr } from '../../expr/expr.js';
 import { ready } from '../../expr/functions.js';
-import { rowsWhere } from '../../expr/truth.js';
 import type { Layer } from '../../match/layer.js';
 import { Undecided, type Wanted } from '../../match/matcher.js';
 import { Pairs } from '../../match/pairs.js';
@@ -22,9 +20,10 @@ import type { Packed } from '../../table/records.js';
 import { asRead, type Field, findField, internal } from '../../table/schema.js';
 import { BATCH_ROWS, inBatches, unpacked } from '../rows.js';
 import { TopK } from '../top-k.js';
+import { PairFilter } from './pair-filter.js';
 
 /** What the tasks of a join are to do. Plain JSON. */
-export interface Joining extends Pick<Join, 'how' | 'first' | 'weight'> {
+export interface Joining extends Pick<Join, 'how' | 'first' | 'weight' | 'reports'> {
   holds: Side;
   streamed: Field[];
   condition?: Expr;
@@ -110,12 +109,13 @@ export class Joiner {
     const { join, side, counts } = this;
     await ready(join.condition);
     const wanted = counts || join.condition ? 'all' : !givesPairs(join) ? 'any' : join.first ? 'first' : 'all';
+    const filter = join.condition && new PairFilter(join.condition, this.streamedNames, side.held, context.warn);
     for await (const batch of batches) {
       await side.ready?.(batch);
       const match = side.matcherOf(batch, wanted, this.unsettled);
       for (let from = 0; from < batch.length; ) {
         const to = reporting(context, join.holds, () => this.find(match, batch, from));
-        if (join.condition) this.keepPassing(join.condition, batch, context.warn);
+        filter?.apply(this.found, batch, () => this.paired(batch, this.found));
         const pairs = counts ? this.markHeld(batch) : this.finishStreamed(from, to);
         if (this.weights) count(pairs.held, this.weights);
         else if (pairs.streamed.length > 4 * BATCH_ROWS) yield* inBatches(this.paired(batch, pairs));
@@ -143,18 +143,13 @@ export class Joiner {
     return row;
   }
 
-  private keepPassing(condition: Expr, batch: Batch, warn: Scope['warn']): void {
-    const { found } = this;
-    if (found.streamed.length === 0) return;
-    found.keep(rowsWhere(evaluate(condition, this.paired(batch, found), warn)));
-  }
-
   /** The left rows from `from` up to `to` have all their matches among the pairs that were found. */
   private finishStreamed(from: number, to: number): Pairs {
     const { join, tally, found } = this;
     const { streamed, held, distances } = found;
     const [pairing, unmatched, semi] = [givesPairs(join), keepsUnmatched(join), join.how === 'semi'];
     const asFound = join.how === 'inner' && !join.first;
+    if (asFound && !join.reports) return found;
     const kept = this.kept.clear();
     const numbers = this.side.layer?.numbers;
     for (let row = from, end = 0; row < to; row++) {
@@ -217,16 +212,18 @@ export class Joiner {
 
   private paired(batch: Batch, { streamed, held, distances }: Pairs): Batch {
     const gaps = this.join.distance ? distances.slice(0, streamed.length) : [];
-    return this.rowsOf(batch.take(streamed.listed().slice()), held.listed().slice(), gaps);
+    return this.rowsOf(batch.take(streamed.copy()), held.copy(), gaps);
   }
 
   /** A NaN distance is null. */
   private rowsOf(streamed: Batch, heldRows: Int32Array, distances: ArrayLike<number>): Batch {
     const { distance } = this.join;
-    const held = this.side.held.take(heldRows);
+    let held: Batch | undefined;
     return new Batch(streamed.length, (name) => {
       if (name === distance) return numberColumn('double', distances);
-      return (this.streamedNames.has(name) ? streamed : held).column(name);
+      if (this.streamedNames.has(name)) return streamed.column(name);
+      held ??= this.side.held.take(heldRows);
+      return held.column(name);
     });
   }
 

@@ -102,7 +102,7 @@ export const CHOICES: Entry[] = [
   ...Object.entries(ORDERS).map(([name, orders]) =>
     macro(`${name}(any, any): boolean`, '', (args, tools) => compared(args, orders, tools)),
   ),
-  defined('#equal(any, any): boolean', '', { run: equal, print: ([a, b]) => `${a} = ${b}` }),
+  defined('#equal(any, any): boolean', '', { orders: () => EQUAL, run: equal, print: ([a, b]) => `${a} = ${b}` }),
   defined('#case(any...): any', '', { run: choose }, { takesNulls: true, bind: bindChoice }),
   macro('coalesce(any...): any', 'The first that is not null.', (args, tools) => call('coalesce', tools.unify(args))),
   macro('nullif(any, any): any', 'The first, or null if it equals the second.', ([a, b], tools) =>

@@ -4,7 +4,7 @@
 // A polygon is fetched when it is first needed. Its edges are sorted into horizontal stripes, so that a ray towards +x
 // meets only those of one. A large one also gets a raster, which spares most rays.
 
-import { Address, allocate, check, intAt, release, report, result, setInt, zeroInts } from './memory';
+import { Address, allocate, check, intAt, release, report, result, setInt, stackTop, zeroInts } from './memory';
 import { hasGaps } from './outlines';
 import { INSIDE, markEdge, newRaster, OUTSIDE, paint, pixelOf, placeOfPixel, UNKNOWN, UNSURE } from './rasters';
 import { found, isRecalled, itemRows, laneOf, ranges, repeats } from './tree';
@@ -16,7 +16,7 @@ export declare function fetchShape(row: i32): Address;
 /** A box that would have to be tested against more is left unsure. */
 const MOST_ENTRIES = 4096;
 /** In place of a row's index: it can have none. */
-export const NONE = -1;
+export const NONE = i32.MIN_VALUE;
 /** With fewer edges, a raster would be larger than the polygon, and no quicker. */
 const RASTER_EDGES = 32;
 
@@ -110,12 +110,17 @@ function addStripes(index: Index, edges: Address, count: i32, height: f64): void
   index.entries = edges + entries - starts;
 }
 
-function indexOf(row: i32): Address {
-  const box = fetchShape(row);
-  if (box === 0) return NONE;
+/** Whether a polygon is far from what would overflow or vanish. */
+function isOfUsualSize(box: Address): bool {
   const width = load<f64>(box, 16) - load<f64>(box);
   const height = load<f64>(box, 24) - load<f64>(box, 8);
-  if (!(min(width, height) > 1e-100 && max(width, height) < 1e100)) return NONE;
+  return min(width, height) > 1e-100 && max(width, height) < 1e100;
+}
+
+function indexOf(row: i32): Address {
+  const box = fetchShape(row);
+  if (box === 0 || !isOfUsualSize(box)) return NONE;
+  const height = load<f64>(box, 24) - load<f64>(box, 8);
   const index = changetype<Index>(allocate(1, offsetof<Index>()));
   index.ymin = load<f64>(box, 8);
   index.stride = strideOf(dimsOf(box));
@@ -168,14 +173,11 @@ export function rayWork(): f64 {
 }
 
 /** The even-odd rule holds within each part, and a point is inside if any part holds it, so they may overlap. */
-function castRay(index: Index, point: v128): i32 {
-  const stripe = index.stripeOf(f64x2.extract_lane(point, 1));
-  const stride = index.stride;
-  const end = index.entries + intAt(index.starts, stripe + 1) * 4;
-  edgesTested += intAt(index.starts, stripe + 1) - intAt(index.starts, stripe);
+function placeAmong(entries: Address, count: i32, stride: i32, point: v128): i32 {
+  edgesTested += count;
   let inside = 0;
   let odd = 0;
-  for (let at = index.entries + intAt(index.starts, stripe) * 4; at < end; at += 4) {
+  for (let at = entries; at < entries + count * 4; at += 4) {
     const entry = load<i32>(at);
     inside |= odd & entry;
     odd &= ~entry;
@@ -184,6 +186,22 @@ function castRay(index: Index, point: v128): i32 {
     odd ^= crossed;
   }
   return inside | odd ? INSIDE : OUTSIDE;
+}
+
+function castRay(index: Index, point: v128): i32 {
+  const stripe = index.stripeOf(f64x2.extract_lane(point, 1));
+  const first = intAt(index.starts, stripe);
+  return placeAmong(index.entries + first * 4, intAt(index.starts, stripe + 1) - first, index.stride, point);
+}
+
+/** By all the edges of a row, which is not kept. */
+function placeInRow(row: i32, point: v128): i32 {
+  const top = stackTop();
+  const box = fetchShape(row);
+  const edges = box !== 0 && isOfUsualSize(box) ? listEdges(box) : 0;
+  const place = edges !== 0 ? placeAmong(edges, result(0), strideOf(dimsOf(box)), point) : UNSURE;
+  release(top);
+  return place;
 }
 
 function placeOfPoint(index: Index, point: v128): i32 {
@@ -221,8 +239,16 @@ function isWithin(box: Address, item: i32): bool {
  * Makes rows of the nodes that were found for some boxes. A row that holds a box strictly inside it stays as it is, one
  * that certainly misses it is dropped, and any other becomes its complement. `indexes` has an integer for each row, at
  * first 0. It stops early once memory is in use up to `ceiling`, and returns how many boxes it has done.
+ * A polygon is indexed only after it has met `patience` points. Until then its integer counts down.
  */
-export function settle(boxes: Address, count: i32, outlines: Address, indexes: Address, ceiling: Address): i32 {
+export function settle(
+  boxes: Address,
+  count: i32,
+  outlines: Address,
+  indexes: Address,
+  ceiling: Address,
+  patience: i32,
+): i32 {
   let isFull = false;
   let query = 0;
   for (; query < count && !isFull; query++) {
@@ -241,8 +267,12 @@ export function settle(boxes: Address, count: i32, outlines: Address, indexes: A
       const row = intAt(itemRows, intAt(found, i));
       let place = UNSURE;
       const isLine = outlines !== 0 && hasGaps(outlines, intAt(found, i));
-      if (!isLine && (isPoint || isWithin(box, intAt(found, i)))) {
-        if (intAt(indexes, row) === 0) {
+      const known = intAt(indexes, row);
+      if (known <= 0 && known > -patience && isPoint && !isLine) {
+        setInt(indexes, row, known - 1);
+        place = placeInRow(row, low);
+      } else if (!isLine && (isPoint || isWithin(box, intAt(found, i)))) {
+        if (known <= 0 && known !== NONE) {
           setInt(indexes, row, indexOf(row));
           if (intAt(indexes, row) > ceiling) isFull = true;
         }
