@@ -4,7 +4,7 @@
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import asc from 'assemblyscript/asc';
-import binaryen from 'assemblyscript/binaryen';
+import { reworked } from './wasm.js';
 
 const folder = fileURLToPath(new URL('../lib/kernels', import.meta.url));
 /** Both warn of what is meant: an address is a signed integer, and vectors pass between the kernels' own files. */
@@ -49,16 +49,15 @@ if (error || stderr.toString()) throw new Error(stderr.toString() || error.messa
 
 // The V8 of Node 20 inlines nothing in WebAssembly, so small functions are inlined here, those with loops too. Their
 // names are kept for profiles.
-const module = binaryen.readBinary(binary);
-const { SIMD128, BulkMemory, BulkMemoryOpt, NontrappingFPToInt, SignExt, MutableGlobals } = binaryen.Features;
-module.setFeatures(SIMD128 | BulkMemory | BulkMemoryOpt | NontrappingFPToInt | SignExt | MutableGlobals);
-binaryen.setOptimizeLevel(3);
-binaryen.setShrinkLevel(0);
-binaryen.setDebugInfo(true);
-binaryen.setAlwaysInlineMaxSize(120);
-binaryen.setOneCallerInlineMaxSize(120);
-binaryen.setAllowInliningFunctionsWithLoops(true);
-module.optimize();
+const base64 = reworked(binary, (module, binaryen) => {
+  binaryen.setOptimizeLevel(3);
+  binaryen.setShrinkLevel(0);
+  binaryen.setDebugInfo(true);
+  binaryen.setAlwaysInlineMaxSize(120);
+  binaryen.setOneCallerInlineMaxSize(120);
+  binaryen.setAllowInliningFunctionsWithLoops(true);
+  module.optimize();
+});
 
 writeFileSync(
   `${folder}/compiled.ts`,
@@ -67,6 +66,6 @@ export interface Kernels {
 ${signatures.join('\n')}
 }
 
-export const BASE64: string = '${Buffer.from(module.emitBinary()).toString('base64')}';
+export const BASE64: string = '${base64}';
 `,
 );

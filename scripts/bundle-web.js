@@ -7,6 +7,8 @@ import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { transform } from 'esbuild';
 import { rollup } from 'rollup';
+import { BASE64 } from '../dist/lib/kernels/compiled.js';
+import { reworked } from './wasm.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const compiled = (name) => join(root, 'dist/lib', `${name}.js`);
@@ -20,6 +22,18 @@ const LEFT_OUT = [
   ['expr/functions', 'expr/aggregates'],
   ['expr/functions', 'expr/library/index'],
 ].map((pair) => pair.map(compiled).join());
+
+/** The same code without the kernels that it does not name. */
+function withFewerKernels(code) {
+  const binary = Buffer.from(BASE64, 'base64');
+  const words = new Set(code.match(/\w+/g));
+  const fewer = reworked(binary, (module) => {
+    for (const { name } of WebAssembly.Module.exports(new WebAssembly.Module(binary)))
+      if (!words.has(name)) module.removeExport(name);
+    module.runPasses(['remove-unused-module-elements']);
+  });
+  return code.replace(BASE64, fewer);
+}
 
 const bundle = await rollup({
   input: compiled('web'),
@@ -41,7 +55,8 @@ const bundle = await rollup({
       const found = /import\.meta.*|\bimport\((?!\)).*/.exec(code);
       if (found) throw new Error(`lib/web.ts reaches code that a bundler cannot follow: ${found[0]}`);
       // Short names, so that it is small even where the user's bundler does not minify.
-      return (await transform(code, { format: 'esm', minifyIdentifiers: true, minifySyntax: true })).code;
+      return (await transform(withFewerKernels(code), { format: 'esm', minifyIdentifiers: true, minifySyntax: true }))
+        .code;
     },
   },
 });

@@ -34,6 +34,8 @@ const POINT_BYTES = 21;
 const MANY_SHAPES = 256;
 /** Cells are opened once searches have cost a good part of what they will. The unit is the test of one edge. */
 const [SEARCH_WORK, CELL_WORK] = [128, 32];
+/** The MBRs of shapes that do not overlap hold a point up to about so many times. */
+const USUAL_CANDIDATES = 2;
 /** The longest first list, and the memory for cells beyond what grows with that. */
 const [MOST_CELL_ITEMS, CELL_BYTES] = [2 ** 22, 24 * MB];
 /** A first list of up to about this length stays in the processor's cache. */
@@ -81,8 +83,10 @@ export class Candidates {
   /** About how long the first cell's list would be, how many points have come, and whether cells have been opened. */
   private readonly cellItems: number;
   private points = 0;
-  private patience = 0;
   private hasCells: boolean | undefined;
+  /** How many the searches of the tree have found. */
+  private candidates = 0;
+  private patience = 0;
   // Addresses. All that lies past `polygons` can be dropped.
   private readonly ranges: Address;
   private readonly found: Address;
@@ -223,6 +227,7 @@ export class Candidates {
     }
     const limit = Math.min(most, MOST_CANDIDATES);
     const count = space.run.searchBoxes(queries, this.putQueries(boxes, row, limit), limit);
+    this.candidates += space.result();
     if (outlines) space.run.siftByOutlines(queries, count, outlines, 0);
     if (shapes && isLine(shapes, row))
       space.frame(() => space.run.siftByOutlines(queries, count, 0, space.putColumns(someOf(shapes, row, count))));
@@ -266,9 +271,10 @@ export class Candidates {
     return count;
   }
 
-  /** Lists that outgrow the processor's cache cost more for each item. */
+  /** Lists that outgrow the processor's cache cost more for each item. Where shapes lie in layers, lists stay long. */
   private get cellWork(): number {
-    return this.cellItems * CELL_WORK * Math.max(1, this.cellItems / CACHED_ITEMS);
+    const layers = Math.max(1, this.candidates / (this.points + 1) / USUAL_CANDIDATES);
+    return this.cellItems * CELL_WORK * Math.max(1, this.cellItems / CACHED_ITEMS) * layers ** 2;
   }
 
   private finish(done: number): void {

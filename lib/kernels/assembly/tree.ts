@@ -103,7 +103,7 @@ for (let mask = 0; mask < 256; mask++) {
 /**
  * Finds the nodes of level 0 that meet each box, unless some level has more than `most` of them. All queries go down one
  * level at a time, so that the processor waits for many groups at once. A point that `repeats` is left
- * for `settle` to answer. Returns for how many queries there was room.
+ * for `settle` to answer. Returns for how many queries there was room, and reports how many nodes it found.
  */
 export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
   const rounded = roundOutward(boxes, count);
@@ -163,5 +163,6 @@ export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
   for (let i = 0; i < pairs; i++) setInt(ranges, intAt(queries, i) * 2 + 1, i + 1);
   for (let i = pairs - 1; i >= 0; i--) setInt(ranges, intAt(queries, i) * 2, i);
   release(rounded);
+  report(0, pairs);
   return done;
 }
