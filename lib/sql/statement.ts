@@ -61,7 +61,9 @@ export async function planStatement(query: string, surroundings: Surroundings): 
   });
   if (!explained) return plan;
   const fields: Field[] = [{ name: 'QUERY PLAN', type: 'text' }];
-  const lines = await (await import('../exec/explain.js')).explain(optimise(plan));
+  const lines = await (await import('../exec/explain.js')).explain(
+    optimise(plan, surroundings.run.options.broadcastBytes),
+  );
   return valuesOf(
     surroundings.run,
     [

@@ -7,6 +7,8 @@ import { hilbertPositions } from '../../dist/lib/geometry/hilbert.js';
 import { parseWkb } from '../../dist/lib/geometry/wkb-parser.js';
 import { parseWkt } from '../../dist/lib/geometry/wkt-parser.js';
 import { printWkt } from '../../dist/lib/geometry/wkt-printer.js';
+import { printed, printedAsGeoJson } from '../../dist/lib/table/printing.js';
+import { columnOfValues } from '../../dist/lib/table/values.js';
 import { forAll, shape } from '../support/shapes.js';
 
 function written(write) {
@@ -30,6 +32,22 @@ test('WKT becomes the WKB that wkx makes of it, and comes back the same', () =>
       wkbOf(wkt),
     );
   }));
+
+test('the longest numbers and the emptiest members have room, as WKT and as GeoJSON', () => {
+  const vertex = '-0.0000012345678901234567 -1.2345678901234567e-100';
+  const wkts = [
+    `LINESTRING (${Array(40_000).fill(vertex).join(', ')})`,
+    `GEOMETRYCOLLECTION (${Array(40_000).fill('GEOMETRYCOLLECTION EMPTY').join(', ')})`,
+    null,
+    `POINT (${vertex})`,
+  ];
+  const column = columnOfValues({ type: 'geometry', name: '' }, wkts);
+  const [text, json] = [printed(column), printedAsGeoJson(column)];
+  for (const [row, wkt] of wkts.entries()) {
+    assert.equal(text.get(row), wkt);
+    assert.deepEqual(JSON.parse(json.get(row)), column.get(row));
+  }
+});
 
 test('every spelling has one normal form', () => {
   for (const [spelling, normal] of [

@@ -2,8 +2,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { join } from '../../dist/lib/index.js';
-import { holds } from '../support/geos.js';
+import { RTree } from '../../dist/lib/geometry/rtree.js';
+import { join, sql } from '../../dist/lib/index.js';
+import { Candidates, NODE_SIZE } from '../../dist/lib/match/candidates.js';
+import { columnOfValues } from '../../dist/lib/table/values.js';
+import { distance, holds } from '../support/geos.js';
 import { seeded } from '../support/mutations.js';
 import { rowsOf, sandbox } from '../support/sandbox.js';
 import { csvOf, forAll, shape } from '../support/shapes.js';
@@ -119,6 +122,55 @@ test('the nearest points, and those within a distance, on the plane', async () =
     await check([...places.keys()], 12000, points(sites), matchesOf, { ...options, planar: true });
   }
 });
+
+test('points are as far from lines and polygons as GEOS has it, and to the last bit as far as ST_Distance does', () => {
+  const edged = fc.array(
+    shape.filter((wkt) => /^(MULTI)?(LINE|POLY)/.test(wkt)),
+    { minLength: 6, maxLength: 12 },
+  );
+  const pairing = fc.constantFrom('ST_KNN(a.wkt, b.wkt, 1, false)', 'ST_KNN(a.wkt, b.wkt, 3, false)');
+  return forAll(10, { edged, pairing }, async ({ edged, pairing }) => {
+    // The copy ties with the first, and some points lie on vertices and edges.
+    const right = [...edged, edged[0].replace(' ', ' Z ').replace(/\d \d+/g, '$& 7'), 'POINT (30 30)'];
+    const ordinate = () => (random(3) ? random(2 ** 20) / 2 ** 15 - 8 : random(24) / 2);
+    const asked = points(Array.from({ length: 600 }, () => [ordinate(), ordinate()]));
+    const at = sandbox({ a: csvOf(asked), b: csvOf(right) });
+    const rowsOfQuery = (text) => sql(text, { tables: { a: at('a'), b: at('b') } }).toArray();
+    const measured = 'SELECT a.id AS a, b.id AS b, ST_Distance(a.wkt, b.wkt) AS gap FROM a';
+    const all = (await rowsOfQuery(`${measured}, b ORDER BY a, gap, b`)).map((it) => it.properties);
+    for (const { a, b, gap } of all) assert.ok(Math.abs(gap - distance(asked[a], right[b])) < 1e-12);
+    const found = async (on) =>
+      (await rowsOfQuery(`${measured} JOIN b ON ${on} ORDER BY a, gap, b`)).map((it) => it.properties);
+    const count = Number(/\d/.exec(pairing));
+    assert.deepEqual(
+      await found(pairing),
+      all.filter((_, i) => i % right.length < count),
+    );
+    assert.deepEqual(
+      await found('ST_DWithin(a.wkt, b.wkt, 2.5)'),
+      all.filter(({ gap }) => gap <= 2.5),
+    );
+  });
+});
+
+test('polygons that are not yet indexed settle the same points, and a point that repeats has the same candidates', () =>
+  forAll(10, { shapes: fc.array(shape, { minLength: 9, maxLength: 20 }) }, ({ shapes }) => {
+    const columnOf = (wkts) => columnOfValues({ type: 'geometry', name: '' }, wkts);
+    const layer = columnOf(shapes);
+    const finder = new Candidates(RTree.build(layer.boxes, { nodeSize: NODE_SIZE }), layer, layer.boxes, false);
+    // As when the layer has proved too large to keep, and with no cells.
+    Object.assign(finder, { patience: 20, hasCells: false });
+    const places = Array.from({ length: 200 }, () => [random(97) / 8, random(97) / 8]);
+    const asked = points(places.flatMap((place) => Array(1 + random(3)).fill(place)));
+    finder.meeting(columnOf(asked).boxes, 0, 100);
+    for (const [row, point] of asked.entries()) {
+      const found = [...finder.ints.subarray(finder.start(row), finder.end(row))];
+      for (const [i, wkt] of shapes.entries()) {
+        if (!found.includes(~i)) assert.equal(found.includes(i), holds('intersects', point, wkt));
+        if (found.includes(i)) assert.ok(holds('within', point, wkt));
+      }
+    }
+  }));
 
 test('more nearest rows than a kernel can list', () => {
   const right = points(Array.from({ length: 4500 }, (_, i) => [i, 0]));

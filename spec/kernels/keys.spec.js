@@ -53,6 +53,17 @@ test('keys sort, find their places and are numbered as their values are', () =>
 
     const [table, firsts] = [new KeyTable(), distinct.toSorted((a, b) => a - b)];
     const numbers = rows.map((row) => firsts.findIndex((it) => compare(row, it) === 0));
-    assert.deepEqual([...table.add(keys).numbers], numbers);
+    // In pieces, so that the table grows.
+    const added = [0, 1, 5, 90].map((from, i, all) =>
+      table.add(keys.take(Int32Array.from(rows.slice(from, all[i + 1])))),
+    );
+    assert.deepEqual(
+      added.flatMap((it) => [...it.numbers]),
+      numbers,
+    );
+    assert.deepEqual(
+      Array.from(table.order(), (number) => firsts[number]),
+      distinct,
+    );
     assert.deepEqual([...table.find(keys)], numbers);
   }));

@@ -4,12 +4,14 @@ import { test } from 'node:test';
 import { Run } from '../../dist/lib/engine/run.js';
 import { aggregate, createIndex, join, knn, query, sql } from '../../dist/lib/index.js';
 import { optimise } from '../../dist/lib/plan/optimise.js';
+import { mapInputs } from '../../dist/lib/plan/plan.js';
 import { printPlan } from '../../dist/lib/plan/print.js';
 import { chooseBuildSides } from '../../dist/lib/plan/rules/build-sides.js';
 import { countUnread } from '../../dist/lib/plan/rules/count-unread.js';
 import { pruneColumns } from '../../dist/lib/plan/rules/prune-columns.js';
 import { pushFilters } from '../../dist/lib/plan/rules/push-filters.js';
 import { reuseDistances } from '../../dist/lib/plan/rules/reuse-distances.js';
+import { shareSides } from '../../dist/lib/plan/rules/share-sides.js';
 import { takeTopK } from '../../dist/lib/plan/rules/top-k.js';
 import { lines, sandbox } from '../support/sandbox.js';
 
@@ -111,4 +113,19 @@ test('the distance of the nearest rows is measured once, and any other distance 
   assert.equal(await measured('ST_Distance(d.wkt, b.wkt)', 'ST_KNN(d.wkt, b.wkt, 2, true)'), 1);
   assert.equal(await measured('ST_Distance(d.wkt, d.wkt)', 'ST_KNN(d.wkt, b.wkt, 2, false)'), 1);
   assert.equal(await measured('ST_Distance(d.wkt::geography, b.wkt)', 'ST_KNN(d.wkt, b.wkt, 2, false)'), 1);
+});
+
+test('a large side that joins share is held, and rows that are not in blocks come to it by neighbourhoods', async () => {
+  const shared = async (trips, second, most) => {
+    const text = `SELECT count(*) FROM ${trips} t JOIN z a ON ST_Within(t.wkt, a.wkt) JOIN ${second} b ON ST_Touches(t.wkt, b.geometry)`;
+    const result = sql(text, { tables: { z: at('large'), y: at('large'), d }, onWarning() {} });
+    const large = (plan) => mapInputs(plan.node === 'join' ? { ...plan, build: 'neither' } : plan, large);
+    const rules = [pruneColumns, large, (plan) => shareSides(plan, most)];
+    return (await printed(result, rules, /^(Join|Sort)/)).map((line) => line.split('; ').at(-1));
+  };
+  const [held, partitioned] = ['holding the right', 'partitioned'];
+  assert.deepEqual(await shared('y', 'z', 3e6), [held, held, 'Sort by #place']);
+  assert.deepEqual(await shared('d', 'z', 3e6), [held, held]);
+  assert.deepEqual(await shared('y', 'z', 2e6), [partitioned, partitioned]);
+  assert.deepEqual(await shared('y', '(SELECT * FROM z LIMIT 5)', 3e6), [partitioned, partitioned]);
 });

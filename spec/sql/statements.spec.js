@@ -1,5 +1,6 @@
 // What PostGIS cannot judge: tables, parameters, outputs, plans, errors and limits.
 import assert from 'node:assert/strict';
+import { statSync } from 'node:fs';
 import { test } from 'node:test';
 import { aggregate, createIndex, join, query, sql } from '../../dist/lib/index.js';
 import { duckdb } from '../support/duckdb.js';
@@ -336,5 +337,52 @@ test('a join by blocks gives the same pairs whichever side has the larger shapes
   for (const from of ['cities a, countries b', 'countries b, cities a']) {
     const text = `SELECT a._row, b.country FROM ${from} WHERE ST_Within(a.geometry, b.geometry) ORDER BY 1, 2`;
     assert.deepEqual(await run(text, { tables, broadcastBytes: 0 }), await run(text, { tables }));
+  }
+});
+
+test('zones that are too large to hold for one join are held for two, which give the same rows', async () => {
+  const zones = 'countries a ON ST_DWithin(c.geometry, a.geometry, 1)';
+  const moved = 'countries b ON ST_Within(ST_Point(ST_X(c.geometry) + 2, ST_Y(c.geometry)), b.geometry)';
+  const { size } = statSync(tables.countries);
+  // Neither side is within the limit, and the countries are within four times that.
+  const given = { tables: { ...tables, cities: tables.countries }, broadcastBytes: size / 2 };
+  const cities = '(SELECT _row AS id, ST_Centroid(geometry) AS geometry FROM cities) c';
+  for (const from of [
+    `${cities} JOIN ${zones} JOIN ${moved}`,
+    `${cities} LEFT JOIN ${zones} LEFT JOIN ${moved} AND a.country <> b.country`,
+    `${zones.replace(' ON', ` JOIN ${cities} ON`)} JOIN ${moved}`,
+  ]) {
+    const text = `SELECT c.id, a.country, b.country FROM ${from} ORDER BY 1, 2, 3`;
+    assert.match(await plan(text, given), /Join.*holding the right.*Join.*holding.*Sort by #place/s);
+    const rows = await run(text, given);
+    assert.ok(rows.length > 10);
+    assert.deepEqual(rows, await run(text, { tables: given.tables }));
+  }
+});
+
+test('a comparison between the sides of a join holds for the pairs that it does for rows', async () => {
+  const VALUES = {
+    bigint: ['NULL', '-1', '0', '7', '7'],
+    int8: ['NULL', '9007199254740992', '9007199254740993'],
+    float8: ['NULL', '-0.0', '0', '1.5', "'Infinity'"],
+    'double precision': ['NULL', '1', "'NaN'"],
+    'numeric(6, 2)': ['NULL', '-0.01', '2.5', '300'],
+    timestamp: ['NULL', "'1969-12-31'", "'2024-01-01'"],
+  };
+  const TESTS = { '<': [-1], '<=': [-1, 0], '<>': [-1, 1], '>': [1] };
+  for (const [type, values] of Object.entries(VALUES)) {
+    // The values ascend, and those that are equal are the same number.
+    const rank = (i) => (Number(values[i]) === Number(values[i - 1]) && type !== 'int8' ? i - 1 : i);
+    const rows = values.map((value, i) => `(${i}, (${value})::${type}, 1)`);
+    for (const [operator, orders] of Object.entries(TESTS)) {
+      const pairs = (x, y) =>
+        run(`WITH t (i, v, k) AS (VALUES ${rows})
+          SELECT ${x}.i, ${y}.i FROM t a JOIN t b ON a.k = b.k AND ${x}.v ${operator} ${y}.v ORDER BY 1, 2`);
+      const expected = values.flatMap((_, i) =>
+        values.flatMap((_, j) => (i > 0 && j > 0 && orders.includes(Math.sign(rank(i) - rank(j))) ? `${i},${j}` : [])),
+      );
+      for (const sides of ['ab', 'ba'])
+        assert.deepEqual((await pairs(...sides)).slice(1), expected, `${type} ${operator}`);
+    }
   }
 });
