@@ -341,7 +341,7 @@ test('a join by blocks gives the same pairs whichever side has the larger shapes
 });
 
 test('zones that are too large to hold for one join are held for two, which give the same rows', async () => {
-  const zones = 'countries a ON ST_DWithin(c.geometry, a.geometry, 1)';
+  const zones = 'countries a ON ST_CoveredBy(c.geometry, a.geometry)';
   const moved = 'countries b ON ST_Within(ST_Point(ST_X(c.geometry) + 2, ST_Y(c.geometry)), b.geometry)';
   const { size } = statSync(tables.countries);
   // Neither side is within the limit, and the countries are within four times that.
