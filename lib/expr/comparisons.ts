@@ -195,6 +195,8 @@ const isIn: Definition<string[]> = {
   run(call, { evaluate }) {
     const [cells, given = cells] = call.args.map((arg) => evaluate(arg));
     const { values, instants, order } = listOf(call);
+    const quick = values.length === 1 && given === cells && compareAsNumbers(cells, EQUAL, values);
+    if (quick) return quick;
     const label = labelOf(call);
     let row = 0;
     const byValue = (i: number): number => order(cells, row, values, i);

@@ -14,7 +14,7 @@ export class Operand {
   /** The bytes from one vertex to the next. */
   stride = 0;
   private boxes: Float64Array | undefined;
-  private readonly pointBox = new Float64Array(4);
+  private pointBox: Float64Array | undefined;
   private ownShape: Shape | undefined;
   private uses = 0;
 
@@ -93,6 +93,7 @@ export class Operand {
   private mbr(): Float64Array {
     if (this.boxes) return this.boxes;
     if (this.type === POINT) {
+      this.pointBox ??= new Float64Array(4);
       this.boxes = this.pointBox;
       for (let side = 0; side < 4; side++) this.boxes[side] = this.ordinate(side & 1);
     } else this.boxes = boxOf(this.view, this.start);

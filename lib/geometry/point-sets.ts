@@ -37,9 +37,12 @@ function outerPoints(xy: Points): number[] {
   return outer;
 }
 
+/** So few are sorted sooner than they are sifted. */
+const FEW_POINTS = 32;
+
 /** The corners of the convex hull, clockwise from the lowest as GEOS gives them. Andrew's monotone chain. */
 export function hull(xy: Points): number[] {
-  const sorted = sortedByX(xy, outerPoints(xy)).filter(
+  const sorted = sortedByX(xy, xy.length > FEW_POINTS * 2 ? outerPoints(xy) : undefined).filter(
     (point, i, all) => i === 0 || xy[point * 2] !== xy[all[i - 1] * 2] || xy[point * 2 + 1] !== xy[all[i - 1] * 2 + 1],
   );
   const chain = (): number[] => {

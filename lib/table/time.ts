@@ -61,9 +61,9 @@ export function firstDayOf(month: number): number {
 }
 
 export function monthOfDay(day: number): number {
-  // By the mean length of a month, the guess is one off at most.
-  const guess = Math.floor(day / 30.436875) + 1970 * 12;
-  return day < firstDayOf(guess) ? guess - 1 : day < firstDayOf(guess + 1) ? guess : guess + 1;
+  // Half a month is taken off, so that by the mean length of a month the guess is right or one too early.
+  const guess = Math.floor(day / 30.436875 - 0.5) + 1970 * 12;
+  return day < firstDayOf(guess + 1) ? guess : guess + 1;
 }
 
 /** The calendar repeats every 400 years, which carries it beyond the range of a Date. */
