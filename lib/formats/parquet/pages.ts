@@ -3,9 +3,10 @@ import type { CompressionCodec } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import type { PageHeader } from 'hyparquet/src/types.js';
 import { host } from '#host';
-import { type Bytes, crc32, NO_BYTES, viewOf } from '../../base/bytes.js';
+import { type Bytes, copyOf, crc32, NO_BYTES, viewOf } from '../../base/bytes.js';
 import { GeoshardError } from '../../base/errors.js';
 import { formatBytes, KB, LIMITS } from '../../base/limits.js';
+import { spares } from '../../base/memory.js';
 import { readInto } from '../../storage/files.js';
 import { type Column, nullColumn } from '../../table/column.js';
 import { BINARY } from '../../table/schema.js';
@@ -28,6 +29,9 @@ export interface Group {
   context: { bytesRead: number; warn(message: string): void };
 }
 
+/** A page as it is stored is needed only until it has been decoded, so the next can be read into the same memory. */
+const sparePages = spares<Bytes>();
+
 class ChunkReader {
   private held = NO_BYTES;
 
@@ -42,11 +46,11 @@ class ChunkReader {
     return this.end - this.at;
   }
 
-  private async hold(size: number): Promise<void> {
+  private async hold(size: number, allocate = host.allocate): Promise<void> {
     const { group, held, at } = this;
     if (held.length >= size) return;
     const end = Math.min(this.end, at + size + group.readBytes);
-    const more = host.allocate(end - at);
+    const more = allocate(end - at);
     more.set(held);
     if (!(await readInto(group.path, at + held.length, more.subarray(held.length))))
       throw new Error('it ends inside a page');
@@ -62,11 +66,22 @@ class ChunkReader {
     return branch;
   }
 
-  async take(size: number): Promise<Bytes> {
-    if (size <= this.left) await this.hold(size);
+  /** Lends the next bytes to some work, which must not keep them. */
+  async lend<T>(size: number, work: (bytes: Bytes) => T): Promise<T> {
+    let lent: Bytes | undefined;
+    const reuse = (needed: number): Bytes => {
+      lent = sparePages.pop();
+      if (!lent || lent.length < needed) lent = host.allocate(Math.ceil(needed * 1.25));
+      return lent.subarray(0, needed);
+    };
+    if (size <= this.left) await this.hold(size, reuse);
     const bytes = this.held.subarray(0, size);
     this.skip(size);
-    return bytes;
+    const result = work(bytes);
+    if (!lent) return result;
+    this.held = copyOf(this.held);
+    sparePages.push(lent);
+    return result;
   }
 
   skip(size: number): void {
@@ -82,7 +97,7 @@ class ChunkReader {
       const reader = { view: viewOf(this.held), offset: 0 };
       try {
         const header = parquetHeader(reader);
-        await this.take(reader.offset);
+        this.skip(reader.offset);
         return header;
       } catch (error) {
         if (size >= Math.min(this.left, LIMITS.metadataBytes)) throw error;
@@ -102,10 +117,11 @@ function checkSizes(header: PageHeader, leaf: Node, { label, rows }: Group): voi
   throw new GeoshardError('unsupported', `${label} has a page over the limit of ${formatBytes(LIMITS.pageBytes)}.`);
 }
 
-async function bodyOf(header: PageHeader, reader: ChunkReader): Promise<Bytes> {
-  const body = await reader.take(header.compressed_page_size);
-  if (header.crc !== undefined && crc32(body) !== header.crc >>> 0) throw new Error('a page fails its checksum');
-  return body;
+function decodeBody<T>(header: PageHeader, reader: ChunkReader, decode: (body: Bytes) => T): Promise<T> {
+  return reader.lend(header.compressed_page_size, (body) => {
+    if (header.crc !== undefined && crc32(body) !== header.crc >>> 0) throw new Error('a page fails its checksum');
+    return decode(body);
+  });
 }
 
 /** Each page comes with the place of its first entry that is wanted. */
@@ -117,8 +133,8 @@ export async function* readPages(group: Group, leaf: Node): AsyncGenerator<[Page
     throw new GeoshardError('unsupported', `${group.label} is compressed with ${codec ?? 'a new codec'}. ${remedy}`);
   }
   const reader = new ChunkReader(group, start, end);
-  const readDictionary = async (header: PageHeader, from: ChunkReader): Promise<Column> =>
-    decodeDictionary(header, await bodyOf(header, from), leaf, codec);
+  const readDictionary = (header: PageHeader, from: ChunkReader): Promise<Column> =>
+    decodeBody(header, from, (body) => decodeDictionary(header, body, leaf, codec));
   let dictionary = nullColumn(BINARY, 0);
   let unwanted = group.from;
   // A writer gives up a dictionary that has grown large, so the later rows of a chunk may never need it.
@@ -142,7 +158,8 @@ export async function* readPages(group: Group, leaf: Node): AsyncGenerator<[Page
         dictionary = await readDictionary(...unread);
         unread = undefined;
       }
-      yield [decodePage(header, await bodyOf(header, reader), leaf, codec, dictionary), count ? unwanted : 0];
+      const page = await decodeBody(header, reader, (body) => decodePage(header, body, leaf, codec, dictionary));
+      yield [page, count ? unwanted : 0];
       if (count) unwanted = 0;
     }
   }

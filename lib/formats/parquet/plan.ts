@@ -33,6 +33,8 @@ export interface Settings {
   shapes: Shape[];
   /** The one SRID that an undeclared geometry may name. */
   srid: number;
+  /** The row's own geometry is a column like the others, which is read only if it is wanted. */
+  everyGeometry?: boolean;
 }
 
 export interface GroupSplit extends Split {
@@ -229,7 +231,11 @@ export async function planParquet(files: InputFile[], context: PlanContext): Pro
     noGeometry,
     geometryName: names.length === 1 ? names[0] : undefined,
     splits: splits.flatMap((group) => inParts(group, most, options.splitSize ?? PART_BYTES)),
-    settings: { shapes: [...shapes.keys()].map((shape) => JSON.parse(shape)), srid: srid ?? sridOf(given) },
+    settings: {
+      shapes: [...shapes.keys()].map((shape) => JSON.parse(shape)),
+      srid: srid ?? sridOf(given),
+      everyGeometry: options.everyGeometry,
+    },
     detected: { geometry: names, ...(encoding && { encoding }), rowGroups: splits.length },
   };
 }

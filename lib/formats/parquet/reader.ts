@@ -5,10 +5,11 @@ import { KB, MB } from '../../base/limits.js';
 import { arePlain } from '../../geometry/wkb.js';
 import { scratch } from '../../kernels/workspace.js';
 import { storageOf } from '../../storage/files.js';
+import { isUrl } from '../../storage/paths.js';
 import { Batch } from '../../table/batch.js';
 import { cast } from '../../table/cast.js';
 import { type Column, ColumnBuilder, totalSize } from '../../table/column.js';
-import { type Field, GEOMETRY, type Kind } from '../../table/schema.js';
+import { type Field, findField, GEOMETRY, type Kind } from '../../table/schema.js';
 import { columnOfValues } from '../../table/values.js';
 import type { BatchFormat, ReadContext, ReadRequest } from '../input-format.js';
 import { sridOf } from '../text/geometry-cell.js';
@@ -20,7 +21,7 @@ import { type GroupSplit, planParquet, type Settings } from './plan.js';
 import type { StoredRows } from './types.js';
 import { conversionOf, converted, isStoredAs } from './types.js';
 
-const [BATCH_ROWS, BATCH_BYTES] = [4096, 8 * MB];
+const [BATCH_ROWS, BATCH_BYTES] = [8192, 8 * MB];
 
 /** The same rows of each column that is read, by the position of its first chunk. */
 type Rows = Map<number, StoredRows>;
@@ -42,7 +43,8 @@ function* withinBatchBytes(rows: Rows, count: number): Generator<[Rows, number]>
 async function* readRows(split: GroupSplit, nodes: Node[], context: ReadContext): AsyncGenerator<[Rows, number]> {
   const { file: path, label = path, stored, chunks, from, to } = split;
   const columns = [...new Map(nodes.map((node) => [node.chunk, node])).values()];
-  const readBytes = Math.max(256 * KB, Math.floor(storageOf(path).chunkBytes / columns.flatMap(leavesOf).length));
+  const share = Math.floor(storageOf(path).chunkBytes / columns.flatMap(leavesOf).length);
+  const readBytes = isUrl(path) ? Math.max(256 * KB, share) : 64 * KB;
   const group = { path, label, rows: stored, from, chunks, readBytes, context };
   const cursors = columns.map((node) => new Cursor(group, node));
   const step = Math.max(1, Math.min(BATCH_ROWS, Math.floor((BATCH_BYTES * stored) / split.fullBytes)));
@@ -79,6 +81,46 @@ function readGeometries(reader: GeometryReader, kind: Kind, count: number, fault
   return builder.finish();
 }
 
+/** Some cells, and what has yet to be done to make them a column. */
+interface Pending {
+  cells: Column;
+  finish?(cells: Column): Column;
+}
+
+/** Values are converted when they are asked for, so that a filter spares that for the rows that it drops. */
+class StoredBatch extends Batch {
+  constructor(
+    length: number,
+    private readonly pendingOf: (name: string) => Pending,
+  ) {
+    super(length, (name) => {
+      const { cells, finish } = pendingOf(name);
+      return finish ? finish(cells) : cells;
+    });
+  }
+
+  override take(rows: Int32Array): Batch {
+    if (rows.length * 2 > this.length) return super.take(rows);
+    return new StoredBatch(rows.length, (name) => {
+      const { cells, finish } = this.pendingOf(name);
+      return { cells: cells.take(rows), finish };
+    });
+  }
+}
+
+function pendingAttribute(
+  stored: StoredRows,
+  node: Node,
+  field: Field,
+  split: GroupSplit,
+  context: ReadContext,
+): Pending {
+  const finish = (cells: StoredRows): Column => readAttribute(cells, node, field, split, context);
+  // Any other conversion may warn or fail, which must not depend on the rows that are kept.
+  const canWait = !Array.isArray(stored) && isStoredAs(node, field) && conversionOf(node).direct;
+  return canWait ? { cells: stored, finish } : { cells: finish(stored) };
+}
+
 /** A file may store a column in a narrower type than the other files of the table do. */
 function readAttribute(stored: StoredRows, node: Node, field: Field, split: GroupSplit, context: ReadContext): Column {
   const warn = (message: string): void => context.warn(message);
@@ -95,9 +137,11 @@ async function* readGroup(
   context: ReadContext,
 ): AsyncGenerator<Batch> {
   const { fields, settings } = request;
-  const { attributes, geometry, encoding } = settings.shapes[split.shape];
+  const { attributes, geometry: own, encoding } = settings.shapes[split.shape];
   // Where bad rows are skipped, which rows remain must not depend on the columns that are asked for.
-  const decides = (i: number): boolean => split.rows === undefined && attributes[i]?.geometry !== undefined;
+  const skips = split.rows === undefined;
+  const decides = (i: number): boolean => skips && attributes[i]?.geometry !== undefined;
+  const geometry = skips || !settings.everyGeometry || request.columns.includes(GEOMETRY.name) ? own : [];
   const wanted = fields.flatMap(({ name }, i) => (request.columns.includes(name) || decides(i) ? [i] : []));
   const given = [...wanted.map((i) => fields[i]), ...(geometry.length > 0 ? [GEOMETRY] : [])];
   let first = 0;
@@ -108,26 +152,28 @@ async function* readGroup(
   )) {
     const storedOf = ({ chunk }: Node): StoredRows => rows.get(chunk) as StoredRows;
     const faults: Faults = new Map();
-    const columns = wanted.map((i) => {
+    const columns = wanted.map((i): Pending => {
       const node = attributes[i];
       if (!node)
-        return columnOfValues(fields[i], [split.partitions[i - attributes.length]]).take(new Int32Array(count));
-      if (!node.geometry) return readAttribute(storedOf(node), node, fields[i], split, context);
+        return {
+          cells: columnOfValues(fields[i], [split.partitions[i - attributes.length]]).take(new Int32Array(count)),
+        };
+      if (!node.geometry) return pendingAttribute(storedOf(node), node, fields[i], split, context);
       const { crs, encoding } = node.geometry;
       const reader = columnReader(storedOf(node), node, encoding, sridOf(crs));
-      return cast(readGeometries(reader, { type: 'geometry', crs }, count, faults), fields[i]);
+      return { cells: cast(readGeometries(reader, { type: 'geometry', crs }, count, faults), fields[i]) };
     });
     if (geometry.length > 0) {
       const reader =
         geometry.length > 1
           ? coordinateReader(geometry.map(storedOf), geometry)
           : columnReader(storedOf(geometry[0]), geometry[0], encoding, settings.srid);
-      columns.push(readGeometries(reader, GEOMETRY, count, faults));
+      columns.push({ cells: readGeometries(reader, GEOMETRY, count, faults) });
     }
     for (const [row, fault] of [...faults].sort((a, b) => a[0] - b[0])) context.reject(first + row, ...fault);
     first += count;
     context.lines += count;
-    const batch = Batch.of(count, given, columns);
+    const batch = new StoredBatch(count, (name) => columns[given.indexOf(findField(given, name))]);
     if (faults.size < count) yield faults.size > 0 ? batch.filter((row) => !faults.has(row)) : batch;
   }
 }

@@ -49,11 +49,17 @@ function endOf(start: Address, end: Address, levels: i32, strict: bool): Address
   return at;
 }
 
+function isPlainPoint(start: Address): bool {
+  const vertex = v128.load(start, 5);
+  return byteAt(start) === 1 && load<u32>(start, 1) === POINT && !v128.any_true(f64x2.sub(vertex, vertex));
+}
+
 /** Whether all the cells that are not null can be walked safely. Only if `strict` are their vertices read too. */
 export function areWellFormed(geometries: Cells, rows: i32, levels: i32, strict: bool): bool {
   for (let row = 0; row < rows; row++) {
     const start = geometries.start(row);
     const end = start + geometries.size(row);
+    if (end - start === 21 && isPlainPoint(start)) continue;
     if (end >= start && endOf(start, end, levels, strict) !== end) return false;
   }
   return true;
