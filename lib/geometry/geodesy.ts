@@ -1,6 +1,6 @@
 // Geography: longitudes and latitudes on the WGS 84 ellipsoid, joined by the shortest way. As in PostGIS, where two shapes
 // come closest is found on the sphere, and the distance between those two points is then measured on the ellipsoid.
-import geographiclib from 'geographiclib-geodesic';
+import { host } from '#host';
 import { BadValue } from '../base/errors.js';
 import type { Box } from './box.js';
 import { areaOf, lengthOf } from './lines.js';
@@ -8,9 +8,6 @@ import type { Operand } from './operand.js';
 import { RADIANS, sphere } from './sphere.js';
 import { mapPaths, type Tree, verticesOf } from './tree.js';
 import { POINT, POLYGON } from './wkb.js';
-
-const { Geodesic } = geographiclib;
-const { WGS84 } = Geodesic;
 
 /** No distance on the sphere is more than this times that on the ellipsoid. */
 export const SPHERE_EXCESS = 1.006;
@@ -23,13 +20,13 @@ function onEarth(geography: Operand): Operand {
 }
 
 const between = (ax: number, ay: number, bx: number, by: number): number =>
-  WGS84.Inverse(ay, ax, by, bx, Geodesic.DISTANCE).s12 as number;
+  host.geodesics().WGS84.Inverse(ay, ax, by, bx, host.geodesics().DISTANCE).s12 as number;
 
 export const geodesicLength = (geography: Operand, type: number): number => lengthOf(onEarth(geography), type, between);
 
 export function geodesicArea(geography: Operand): number {
   return areaOf(onEarth(geography), (view, first, count, stride) => {
-    const ring = WGS84.Polygon(false);
+    const ring = host.geodesics().WGS84.Polygon(false);
     for (let at = first + stride; at < first + count * stride; at += stride)
       ring.AddPoint(view.getFloat64(at + 8, true), view.getFloat64(at, true));
     return ring.Compute(false, true).area as number;
@@ -38,7 +35,7 @@ export function geodesicArea(geography: Operand): number {
 
 /** In radians, clockwise from north. */
 export function geodesicAzimuth(ax: number, ay: number, bx: number, by: number): number {
-  return (((WGS84.Inverse(ay, ax, by, bx).azi1 as number) + 360) % 360) * RADIANS;
+  return (((host.geodesics().WGS84.Inverse(ay, ax, by, bx).azi1 as number) + 360) % 360) * RADIANS;
 }
 
 type Vector = [number, number, number];
@@ -200,11 +197,13 @@ export function onLocalPlane(geography: Operand, change: (planar: Tree) => Tree)
       points: verticesOf(line).flatMap(([x, y, ...rest]) => [...move(x, y), ...rest]),
     })) as Tree;
   const planar = moved(geography.tree, (x, y) => {
-    const { s12 = 0, azi1 = 0 } = WGS84.Inverse(lat, lon, y, x);
+    const { s12 = 0, azi1 = 0 } = host.geodesics().WGS84.Inverse(lat, lon, y, x);
     return [s12 * Math.sin(azi1 * RADIANS), s12 * Math.cos(azi1 * RADIANS)];
   });
   return moved(change(planar), (x, y) => {
-    const { lon2 = 0, lat2 = 0 } = WGS84.Direct(lat, lon, Math.atan2(x, y) / RADIANS, Math.hypot(x, y));
+    const { lon2 = 0, lat2 = 0 } = host
+      .geodesics()
+      .WGS84.Direct(lat, lon, Math.atan2(x, y) / RADIANS, Math.hypot(x, y));
     return [lon2, lat2];
   });
 }

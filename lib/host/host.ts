@@ -151,6 +151,8 @@ export interface Modules {
   runOwn<T>(url: URL): T;
   /** PostgreSQL's parser. It starts to load as soon as it is asked for. */
   sqlParser(): typeof import('libpg-query');
+  /** GeographicLib's, which the first call loads. */
+  geodesics(): typeof import('geographiclib-geodesic').Geodesic;
   /** The URL of a user's module, if there is one at this path or URL. */
   findModule(name: string | URL): string | undefined;
   /** Imports a user's module, which may itself import geoshard. */

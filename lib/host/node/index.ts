@@ -186,8 +186,9 @@ const modules: Modules = {
   parts: { s3: 'node/s3/storage.js', hdfs: 'node/hdfs/storage.js', spark: 'node/spark/executor.js' },
   readOwn: (url) => readFileSync(url),
   runOwn: (url) => require(fileURLToPath(url)),
-  // To import it, Node would first scan its script for the names of its exports.
+  // To import these, Node would first scan their scripts for the names of their exports.
   sqlParser: () => require('libpg-query'),
+  geodesics: lazy(() => require('geographiclib-geodesic').Geodesic),
   findModule(name) {
     const url = name instanceof URL || name.startsWith('file:') ? new URL(name) : pathToFileURL(name);
     return url.protocol === 'file:' && existsSync(url) ? url.href : undefined;
