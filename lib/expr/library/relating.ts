@@ -8,7 +8,8 @@ import { areaOf, lengthOf } from '../../geometry/lines.js';
 import { metricOf } from '../../geometry/metric.js';
 import { Operand } from '../../geometry/operand.js';
 import { geos, relate } from '../../geometry/predicates.js';
-import { PREDICATES, type Predicate } from '../../geometry/relation.js';
+import { isRectangle, rectangleContains, rectangleCovers } from '../../geometry/rectangle.js';
+import { converse, PREDICATES, type Predicate } from '../../geometry/relation.js';
 import { path } from '../../geometry/tree.js';
 import { LINE, POINT, POLYGON } from '../../geometry/wkb.js';
 import { and, type Call, condition, type Expr, valueOfLiteral } from '../expr.js';
@@ -52,11 +53,18 @@ const ABOUT: Record<Predicate, string> = {
   equals: 'Whether they are the same set of points.',
 };
 
+/** GEOS takes long to load, and is not needed to tell what a constant rectangle holds. */
+function byRectangle(predicate: Predicate, [a, b]: Expr[], tools: Tools): Expr | undefined {
+  if (predicate === 'within' || predicate === 'covered-by') return byRectangle(converse(predicate), [b, a], tools);
+  if ((predicate !== 'contains' && predicate !== 'covers') || a.op !== 'literal' || a.cell === null) return undefined;
+  return isRectangle(Operand.of(valueOfLiteral(a).cell(0))) ? tools.apply(`#rectangle_${predicate}`, a, b) : undefined;
+}
+
 function predicateEntry(predicate: Predicate): Entry {
   const name = predicate.replace(/(?:^|-)(.)/g, (_, letter) => letter.toUpperCase());
   return fn(`ST_${name}(geometry, geometry): boolean`, ABOUT[predicate], (a, b) => holds(predicate, a, b), {
     ...(predicate !== 'intersects' && BY_GEOS),
-    bind: (test) => searching(test),
+    bind: (test, tools) => byRectangle(predicate, test.args, tools) ?? searching(test),
     // Empty geometries are equal, and no index holds them.
     search: (geometries, tools) =>
       predicate === 'equals'
@@ -151,6 +159,8 @@ const onEarth = (geometry: Operand): Operand => {
 
 export const RELATING: Entry[] = [
   ...PREDICATES.map(predicateEntry),
+  fn('#rectangle_contains(geometry, geometry): boolean', '', rectangleContains, { bind: (test) => searching(test) }),
+  fn('#rectangle_covers(geometry, geometry): boolean', '', rectangleCovers, { bind: (test) => searching(test) }),
   macro('ST_Disjoint(geometry, geometry): boolean', 'Whether they share no point.', (args, tools) =>
     condition('not', [tools.apply('ST_Intersects', ...args)]),
   ),
