@@ -8,6 +8,8 @@ const MINUS = 0x2d;
 const DOT = 0x2e;
 const ZERO = 0x30;
 const ZEROS: u64 = 0x3030303030303030;
+/** 0.000000 */
+const ZERO_POINT: u64 = 0x3030303030302e30;
 
 /** Eight digits of a value below 10^8, the first in the lowest byte, as numbers from 0 to 9. */
 function eightDigits(value: u64): u64 {
@@ -107,10 +109,6 @@ function shortestDigits(mantissa: u64, bits: i32, decimals: i32): u64 {
   return select(digits - last, select(digits - last + 10, nearest, 10 * one - below < reach), isDown);
 }
 
-/** The digits of a double lie here, after the zeros that one below 1 begins with. */
-const DIGITS = i32(memory.data(64, 8)) + 8;
-store<u64>(DIGITS - 8, ZEROS);
-
 /** As JavaScript's `String()` has it. */
 export function printDouble(value: f64, out: Address): Address {
   const size = abs(value);
@@ -119,19 +117,30 @@ export function printDouble(value: f64, out: Address): Address {
   const bits = 1075 - i32(reinterpret<u64>(size) >> 52);
   // 2^bits has this many digits.
   const decimals = ((bits * 78913) >> 18) + 1;
-  const digits = shortestDigits((reinterpret<u64>(size) & ((u64(1) << 52) - 1)) | (u64(1) << 52), bits, decimals);
+  const shortest = shortestDigits((reinterpret<u64>(size) & ((u64(1) << 52) - 1)) | (u64(1) << 52), bits, decimals);
+  // They are made 17: one, and then a vector of the others.
+  const isShort = i32(shortest < 10000000000000000);
+  const digits = select(shortest * 10, shortest, isShort);
   const upper = u32(digits / 100000000);
   const middle = eightDigits(upper % 100000000);
   const lower = eightDigits(digits - u64(upper) * 100000000);
-  store<u8>(DIGITS, ZERO + upper / 100000000);
-  store<u64>(DIGITS + 1, middle | ZEROS);
-  store<u64>(DIGITS + 9, lower | ZEROS);
-  const end = DIGITS + select(17 - (i32(clz(lower)) >> 3), 9 - (i32(clz(middle)) >> 3), lower !== 0);
-  const point = DIGITS + 17 - decimals;
-  const first = min(point - 1, DIGITS + i32(upper < 100000000));
+  const others = i64x2(middle | ZEROS, lower | ZEROS);
+  const count = select(17 - (i32(clz(lower)) >> 3), 9 - (i32(clz(middle)) >> 3), lower !== 0);
+  const wholes = 17 - isShort - decimals;
   store<u8>(out, MINUS);
-  const at = out + i32(value < 0);
-  v128.store(at, v128.load(first));
-  store<u8>(at + point - first, DOT);
-  return copy(point, end - point, at + point - first + 1);
+  const start = out + i32(value < 0);
+  store<u64>(start, ZERO_POINT);
+  const first = select(start, start + 2 - wholes, wholes > 0);
+  store<u8>(first, ZERO + upper / 100000000);
+  v128.store(first + 1, others);
+  if (wholes <= 0) return first + count;
+  store<u8>(first + wholes, DOT);
+  v128.store(
+    first + wholes + 1,
+    i8x16.swizzle(
+      others,
+      i8x16.add(i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), i8x16.splat(i8(wholes - 1))),
+    ),
+  );
+  return first + count + 1;
 }

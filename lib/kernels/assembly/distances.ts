@@ -9,37 +9,45 @@ import { POLYGON, strideOf } from './wkb';
 
 const SLACK = 1e-12;
 
-function swapped(pair: v128): v128 {
-  return v128.shuffle<f64>(pair, pair, 1, 0);
+function squared(x: v128, y: v128): v128 {
+  return f64x2.add(f64x2.mul(x, x), f64x2.mul(y, y));
 }
 
-/** In both lanes. */
-function dot(a: v128, b: v128): v128 {
-  const products = f64x2.mul(a, b);
-  return f64x2.add(products, swapped(products));
+/** Along one axis, from a point to the MBRs of two edges. */
+function gapOf(point: v128, a: v128, b: v128): v128 {
+  const beyond = f64x2.pmax(f64x2.sub(f64x2.pmin(a, b), point), f64x2.sub(point, f64x2.pmax(a, b)));
+  return f64x2.pmax(f64x2.splat(0), beyond);
 }
 
-/** In both lanes. It is never below the gap to the edge's MBR. */
-function toEdge(point: v128, a: v128, b: v128, scale: f64): v128 {
-  const zero = f64x2.splat(0);
+/** To two edges at once, from a to b, with one in each lane. It is never below the gap to an edge's MBR. */
+function toEdges(x: v128, y: v128, ax: v128, ay: v128, bx: v128, by: v128, scale: f64): v128 {
   const one = f64x2.splat(1);
-  const edge = f64x2.sub(b, a);
-  const fromA = f64x2.sub(point, a);
-  const squared = dot(edge, edge);
-  const along = f64x2.div(dot(fromA, edge), squared);
-  const across = f64x2.mul(swapped(fromA), edge);
+  const edgeX = f64x2.sub(bx, ax);
+  const edgeY = f64x2.sub(by, ay);
+  const fromX = f64x2.sub(x, ax);
+  const fromY = f64x2.sub(y, ay);
+  const length = squared(edgeX, edgeY);
+  const along = f64x2.div(f64x2.add(f64x2.mul(fromX, edgeX), f64x2.mul(fromY, edgeY)), length);
+  const across = f64x2.div(f64x2.sub(f64x2.mul(fromY, edgeX), f64x2.mul(fromX, edgeY)), length);
   const isPast = f64x2.ge(along, one);
-  const isBeside = v128.andnot(f64x2.gt(along, zero), isPast);
-  const fromEnd = v128.bitselect(f64x2.sub(point, b), fromA, isPast);
-  const distance = f64x2.mul(
-    f64x2.sqrt(v128.bitselect(squared, dot(fromEnd, fromEnd), isBeside)),
-    v128.bitselect(f64x2.abs(f64x2.div(f64x2.sub(across, swapped(across)), squared)), one, isBeside),
+  const isBeside = v128.andnot(f64x2.gt(along, f64x2.splat(0)), isPast);
+  const toEnd = squared(
+    v128.bitselect(f64x2.sub(x, bx), fromX, isPast),
+    v128.bitselect(f64x2.sub(y, by), fromY, isPast),
   );
-  const gap = f64x2.pmax(zero, f64x2.pmax(f64x2.sub(f64x2.pmin(a, b), point), f64x2.sub(point, f64x2.pmax(a, b))));
+  const distance = f64x2.mul(
+    f64x2.sqrt(v128.bitselect(length, toEnd, isBeside)),
+    v128.bitselect(f64x2.abs(across), one, isBeside),
+  );
   return f64x2.pmax(
-    f64x2.mul(f64x2.sqrt(dot(gap, gap)), f64x2.splat(scale * (1 - SLACK))),
+    f64x2.mul(f64x2.sqrt(squared(gapOf(x, ax, bx), gapOf(y, ay, by))), f64x2.splat(scale * (1 - SLACK))),
     f64x2.mul(distance, f64x2.splat(scale)),
   );
+}
+
+/** One axis of two vertices. */
+function pairOf(first: Address, second: Address): v128 {
+  return v128.load64_lane(second, v128.load64_zero(first), 1);
 }
 
 /** To a shape that was fetched. NaN if the point may be on an edge. */
@@ -49,6 +57,8 @@ function toShape(point: v128, box: Address, scale: f64): f64 {
   const isArea = type % POLYGON === 0;
   const stride = strideOf(dimsOf(box));
   const mayMeet = isNear(v128.load(box), v128.load(box, 16), point, point);
+  const x = f64x2.splat(f64x2.extract_lane(point, 0));
+  const y = f64x2.splat(f64x2.extract_lane(point, 1));
   let least = f64x2.splat(f64.POSITIVE_INFINITY);
   for (let at = type > POLYGON ? wkb + 9 : wkb, end = wkb + load<i32>(box, 32); at < end; ) {
     let paths = isArea ? load<i32>(at, 5) : 1;
@@ -56,16 +66,25 @@ function toShape(point: v128, box: Address, scale: f64): f64 {
     for (at += isArea ? 9 : 5; paths > 0; paths--) {
       const first = at + 4;
       at = first + load<i32>(at) * stride;
-      for (let b = first + stride; b < at; b += stride) {
-        least = f64x2.pmin(least, inline.always(toEdge(point, v128.load(b - stride), v128.load(b), scale)));
-        const crossed = mayMeet ? crossings(v128.load(b - stride), v128.load(b), point) : 0;
+      for (let b = first + stride; b < at; b += 2 * stride) {
+        // An odd last edge takes both lanes.
+        const d = min(b + stride, at - stride);
+        const a = b - stride;
+        const c = d - stride;
+        least = f64x2.pmin(
+          least,
+          inline.always(toEdges(x, y, pairOf(a, c), pairOf(a + 8, c + 8), pairOf(b, d), pairOf(b + 8, d + 8), scale)),
+        );
+      }
+      for (let b = first + stride; b < at && mayMeet; b += stride) {
+        const crossed = crossings(v128.load(b - stride), v128.load(b), point);
         if (crossed < 0) return f64.NaN;
         odd ^= crossed;
       }
     }
     if (isArea && odd !== 0) return 0;
   }
-  return f64x2.extract_lane(least, 0);
+  return min(f64x2.extract_lane(least, 0), f64x2.extract_lane(least, 1));
 }
 
 /** The rows of one query that match. */
