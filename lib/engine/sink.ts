@@ -64,10 +64,10 @@ export function batchOf({ rows, bytes, batch }: Piece, { fields, typed }: Sink):
   return unpack(bytes as Uint8Array, rows, typed ? fields : fields.map(asRead));
 }
 
-/** The same rows as packed records. */
-export function bytesOfPiece({ bytes, batch }: Piece, { fields }: Sink): Uint8Array {
+/** The same rows as packed records, which may replace what `out` has. */
+export function bytesOfPiece({ bytes, batch }: Piece, { fields }: Sink, out = new ByteWriter()): Uint8Array {
   if (!batch) return bytes as Uint8Array;
-  const out = new ByteWriter();
+  out.length = 0;
   pack(batch, fields, out);
   return out.written();
 }

@@ -6,6 +6,7 @@
 // in the order in which they came.
 import { ByteWriter, concatBytes } from '../base/bytes.js';
 import { IntList } from '../base/integers.js';
+import { borrow, giveBack } from '../base/memory.js';
 import { drain, type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
@@ -21,8 +22,8 @@ import { type Scratch, scratchFile } from '../storage/scratch.js';
 import { Batch } from '../table/batch.js';
 import type { Column } from '../table/column.js';
 import { compareCells } from '../table/compare.js';
-import { keysOf, placesAmong, type SortKey, sortedOrder } from '../table/keys.js';
-import { columnsOf, type Packed, type PackedBatch, pack, packed, recordSizes, unpack } from '../table/records.js';
+import { keysIn, keysOf, placesAmong, type SortKey, sortedOrder } from '../table/keys.js';
+import { type Packed, type PackedBatch, pack, packed, unpack } from '../table/records.js';
 import { asRead, BINARY, type Field } from '../table/schema.js';
 import { type Compile, fromMemory, inBatches, unpacked } from './rows.js';
 
@@ -70,12 +71,16 @@ async function writeChunk(scratch: Scratch, records: Uint8Array): Promise<string
 }
 
 /** Picks the row at every so many `bytes`, the first after `gap` of them. Returns the gap to the next. */
-function pickEvery(bytes: number, gap: number, sizes: Int32Array, picked: IntList): number {
-  let left = gap;
-  for (let row = 0; row < sizes.length; row++) {
-    for (left -= sizes[row]; left < 0; left += bytes) picked.push(row);
+function pickEvery(bytes: number, gap: number, ends: Int32Array, picked: IntList): number {
+  const total = ends.at(-1) ?? 0;
+  let at = gap;
+  for (let row = 0; at < total; at += bytes) {
+    // It strides first, since samples are few.
+    while (row + 64 < ends.length && ends[row + 64] <= at) row += 64;
+    while (ends[row] <= at) row++;
+    picked.push(row);
   }
-  return left;
+  return at - total;
 }
 
 export async function* collectRows(
@@ -84,7 +89,7 @@ export async function* collectRows(
   context: OperatorContext<Chunk>,
 ): AsyncGenerator<Batch> {
   const { fields, keys, scratch, allowance, partBytes } = params;
-  const [out, sample, picked] = [new ByteWriter(), new ByteWriter(), new IntList()];
+  const [out, sample, picked] = [new ByteWriter(borrow(partBytes * 0.6)), new ByteWriter(), new IntList()];
   let [rows, sampled, spilled] = [0, 0, false];
   // The first sample of each task falls elsewhere, or small tasks would all give none, or all one.
   let gap = (partBytes / SAMPLES) * ((context.position * 0.618 + 0.5) % 1);
@@ -99,17 +104,19 @@ export async function* collectRows(
     rows = sampled = out.length = 0;
   };
   for await (const batch of input()) {
-    pack(batch, fields, out);
+    pack(batch, fields, out, (ends) => {
+      if (keys.length > 0) gap = pickEvery(partBytes / SAMPLES, gap, ends, picked);
+    });
     rows += batch.length;
-    if (keys.length > 0) {
-      gap = pickEvery(partBytes / SAMPLES, gap, recordSizes(columnsOf(batch, fields), batch.length), picked);
+    if (picked.length > 0) {
       const some = batch.take(picked.drain());
-      if (some.length > 0) pack(Batch.of(some.length, SAMPLE, [keysOf(some, fields, keys)]), SAMPLE, sample);
+      pack(Batch.of(some.length, SAMPLE, [keysOf(some, fields, keys)]), SAMPLE, sample);
       sampled += some.length;
     }
     if (out.length >= partBytes / 2) await flush(false);
   }
   if (rows > 0) await flush(true);
+  giveBack(out.bytes);
 }
 
 function partOf(group: Group): Part {
@@ -190,7 +197,7 @@ export function splittersOf({ sample }: Collected): Packed {
   );
 }
 
-const keysIn = (splitters: Packed): Column => unpacked(splitters).column(SAMPLE[0].name);
+const columnOf = (splitters: Packed): Column => unpacked(splitters).column(SAMPLE[0].name);
 
 /**
  * With n splitters, part 2i has the keys just below splitter i, and part 2i + 1 those that equal it. A key that has
@@ -211,7 +218,7 @@ export async function* distributeRows(
   params: Distributing,
   context: OperatorContext<Spill[]>,
 ): AsyncGenerator<Batch> {
-  const splitters = context.shared(params.splitters, keysIn);
+  const splitters = context.shared(params.splitters, columnOf);
   const { shuffle, fields, keys } = params;
   const { group } = context.split as Partial<Part>;
   if (group && isDirect(shuffle)) {
@@ -222,7 +229,7 @@ export async function* distributeRows(
   }
   const writer = new ShuffleWriter(shuffle);
   for await (const batch of input()) {
-    await writer.add(batch, placesAmong(splitters, keysOf(batch, fields, keys)));
+    await writer.add(batch, placesAmong(splitters, keysIn(batch, fields, keys)));
     await context.breathe();
   }
   context.report(await writer.finish());
@@ -239,9 +246,12 @@ export async function distribute(
   const shuffle: Shuffle = { scratch: await run.scratch(), fields: fields.map(asRead), keys: splitters.rows * 2 + 1 };
   const spills: Spill[] = [];
   const params = { shuffle, fields, keys, splitters: run.share(splitters) };
-  const next = step(import.meta.url, distributeRows, params, (written) => spills.push(...written));
+  // A file goes as soon as its rows have been written anew, so that they do not take their room twice.
+  const next = step(import.meta.url, distributeRows, params, (written, split) => {
+    spills.push(...written);
+    return removeSpills(rows.held ? [] : [split]);
+  });
   await drain(run, withStep(fromCollected(run, rows), next, 'shuffling'));
-  await removeSpills(rows.parts);
   return (await gather(run, shuffle, spills)).map(partOf);
 }
 

@@ -14,7 +14,7 @@ import { fieldsOf, type Group } from '../plan/plan.js';
 import { Batch } from '../table/batch.js';
 import { cast } from '../table/cast.js';
 import type { Column } from '../table/column.js';
-import { encodeKeys, KeyTable } from '../table/keys.js';
+import { KeyTable } from '../table/keys.js';
 import { pack, unpack } from '../table/records.js';
 import { BINARY, type Field, findField, settled } from '../table/schema.js';
 import { collect, distribute, fromCollected, fromParts } from './exchange.js';
@@ -50,7 +50,7 @@ class Groups {
     const { keys } = this.grouping;
     if (keys.length === 0 && this.table.size > 0) return newInts(batch.length).fill(0);
     const columns = keys.map((field) => cast(batch.column(field.name), field));
-    const { numbers, added } = this.table.add(encodeKeys(columns, batch.length));
+    const { numbers, added } = this.table.add({ columns, rows: batch.length });
     if (added.length > 0) pack(Batch.of(batch.length, keys, columns).take(added), keys, this.records);
     for (const accumulator of this.accumulators) accumulator.grow(this.table.size);
     return numbers;

@@ -2,7 +2,7 @@ import { ByteWriter } from '../base/bytes.js';
 import type { Batch } from '../table/batch.js';
 import type { Column } from '../table/column.js';
 import { compareCells } from '../table/compare.js';
-import { keysOf, type SortKey, sortedOrder } from '../table/keys.js';
+import { keysIn, keysOf, placesAmong, type SortKey, sortedOrder } from '../table/keys.js';
 import { type Packed, type PackedBatch, pack, unpack } from '../table/records.js';
 import { asRead, type Field } from '../table/schema.js';
 
@@ -29,8 +29,8 @@ export class TopK {
 
   add(rows: Batch): void {
     const { last } = this;
-    const keys = last && keysOf(rows, this.fields, this.keys);
-    const better = last && keys ? rows.filter((row) => compareCells(keys, row, last, 0) < 0) : rows;
+    const places = last && placesAmong(last, keysIn(rows, this.fields, this.keys));
+    const better = places ? rows.filter((row) => places[row] === 0) : rows;
     if (better.length === 0) return;
     pack(better, this.fields, this.out);
     this.length += better.length;

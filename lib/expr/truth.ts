@@ -121,9 +121,11 @@ function numberRows(rows: Int32Array, first: number, places: Int32Array): void {
   for (let i = 0; i < rows.length; i++) places[rows[i]] = first + i;
 }
 
-/** Puts a column together from parts, each of which has the cells of some rows. Rows that none has are null. */
+/** Puts a column together from parts, each of which has the cells of some rows, in order. Rows that none has are null. */
 export function assemble(kind: Kind, length: number, parts: [rows: Int32Array, cells: Column][]): Column {
   if (parts.length === 0) return nullColumn(kind, length);
+  const [lastRows, lastCells] = parts[parts.length - 1];
+  if (lastRows.length === length) return lastCells.as(kind);
   const places = newInts(length).fill(-1);
   let first = 0;
   for (const [rows] of parts) {

@@ -2,7 +2,7 @@
 import type { Operand } from './operand.js';
 import { toEdge } from './planar.js';
 import { path, sizeOf, type Tree, vertexOf, verticesOf } from './tree.js';
-import { ordinatesOf, POINT, POLYGON } from './wkb.js';
+import { LINE, ordinatesOf, POINT, POLYGON } from './wkb.js';
 
 type Measure = (view: DataView, first: number, count: number, stride: number) => number;
 
@@ -30,19 +30,26 @@ const ringArea: Measure = (view, first, count, stride) => {
 
 const straight = (ax: number, ay: number, bx: number, by: number): number => Math.sqrt((bx - ax) ** 2 + (by - ay) ** 2);
 
+function pathLength({ view, stride }: Operand, first: number, count: number, ofEdge: typeof straight): number {
+  let total = 0;
+  for (let at = first + stride; at < first + count * stride; at += stride) {
+    total += ofEdge(
+      view.getFloat64(at - stride, true),
+      view.getFloat64(at - stride + 8, true),
+      view.getFloat64(at, true),
+      view.getFloat64(at + 8, true),
+    );
+  }
+  return total;
+}
+
 /** Of the lines, or of the polygons' rings. */
 export function lengthOf(geometry: Operand, wanted: number, ofEdge = straight): number {
-  const { view, stride } = geometry;
+  const { type, view, start } = geometry;
+  if (type === LINE && wanted === LINE) return pathLength(geometry, start + 9, view.getUint32(start + 5, true), ofEdge);
   let total = 0;
   geometry.eachPath((first, count, type) => {
-    for (let at = first + stride; type === wanted && at < first + count * stride; at += stride) {
-      total += ofEdge(
-        view.getFloat64(at - stride, true),
-        view.getFloat64(at - stride + 8, true),
-        view.getFloat64(at, true),
-        view.getFloat64(at + 8, true),
-      );
-    }
+    if (type === wanted) total += pathLength(geometry, first, count, ofEdge);
   });
   return total;
 }

@@ -13,7 +13,7 @@ import { TopK } from '../exec/top-k.js';
 import { fieldsOf, type Plan, select } from '../plan/plan.js';
 import type { Batch } from '../table/batch.js';
 import { type Column, NULL, numberAt, numberColumn } from '../table/column.js';
-import { encodeKeys, KeyTable } from '../table/keys.js';
+import { KeyTable } from '../table/keys.js';
 import type { Packed } from '../table/records.js';
 import { type Field, findField, hasField, isNumeric, ROW, settled } from '../table/schema.js';
 import { auxiliary, nameable, typed, type View } from './view.js';
@@ -101,7 +101,7 @@ export async function* sampleValues(
     hasMissing ||= present.length < batch.length;
     const [values, rows] = [present.column(VALUE), present.column(ROW.name)];
     if (distinct.length < MANY) {
-      const { added } = keys.add(encodeKeys([values], values.length));
+      const { added } = keys.add({ columns: [values], rows: values.length });
       for (const row of added.subarray(0, MANY)) distinct.push(values.text(row) as string);
     }
     const lots = new Float64Array(rows.length);

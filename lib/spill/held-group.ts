@@ -71,16 +71,8 @@ export class HeldGroup {
       space.putColumns([splitters]),
       splitters.length,
     );
-    const sorted = space.run.orderByKey(places, length, count);
-    const ends = space.ints(space.result(), count);
-    const rows = ends.map((end, key) => end - (ends[key - 1] ?? 0));
-    const records = space.allocate(this.size);
-    let end = records;
-    const bytes = rows.map((some, key) => {
-      const start = end;
-      end = space.run.copyRecords(starts, sorted + (ends[key] - some) * 4, some, start);
-      return end - start;
-    });
+    const records = space.run.groupRecords(starts, length, places, count);
+    const [bytes, rows] = [0, 1].map((i) => space.ints(space.result(i), count));
     await storageOf(file).write(file, [space.peek(records, this.size)]);
     return { file, bytes, rows };
   }

@@ -11,7 +11,7 @@ import { type Address, scratch, Workspace } from '../kernels/workspace.js';
 import type { Batch } from './batch.js';
 import { cast } from './cast.js';
 import { CODECS } from './codecs.js';
-import { type Column, columnFrom, totalSize } from './column.js';
+import { type Column, columnFrom } from './column.js';
 import { precisionOf } from './decimal.js';
 import { BINARY, type Field, findField, type Kind } from './schema.js';
 
@@ -44,18 +44,35 @@ export function putKeys(space: Workspace, table: Address, kinds: Kind[], rows: n
   return space.run.encodeKeys(table, space.put(new Int32Array(ways)), kinds.length, rows);
 }
 
-/** A key for each row. Without an `order`, every column ascends. */
-export function encodeKeys(columns: readonly Column[], rows: number, order: Directions = []): Column {
-  const kinds = columns.map(({ kind }) => kind);
-  return scratch((space) =>
-    columnFrom(BINARY, space.cells(putKeys(space, space.putColumns(columns), kinds, rows, order), rows)),
-  );
+/** Keys that have yet to be made, which is best done in the workspace where they are wanted. */
+export interface Keys {
+  columns: readonly Column[];
+  rows: number;
+  /** Without it, every column ascends. */
+  order?: Directions;
 }
 
-/** The keys of a batch that has these fields. */
+function put(space: Workspace, { columns, rows, order = [] }: Keys): Address {
+  const kinds = columns.map(({ kind }) => kind);
+  return putKeys(space, space.putColumns(columns), kinds, rows, order);
+}
+
+/** A key for each row. */
+export function encodeKeys(columns: readonly Column[], rows: number, order?: Directions): Column {
+  return scratch((space) => columnFrom(BINARY, space.cells(put(space, { columns, rows, order }), rows)));
+}
+
+/** Those of a batch that has these fields. */
+export function keysIn(batch: Batch, fields: readonly Field[], order: readonly SortKey[]): Keys {
+  return {
+    columns: order.map(({ name }) => cast(batch.column(name), findField(fields, name))),
+    rows: batch.length,
+    order,
+  };
+}
+
 export function keysOf(batch: Batch, fields: readonly Field[], order: readonly SortKey[]): Column {
-  const columns = order.map(({ name }) => cast(batch.column(name), findField(fields, name)));
-  return encodeKeys(columns, batch.length, order);
+  return encodeKeys(keysIn(batch, fields, order).columns, batch.length, order);
 }
 
 /** The rows in the order of their keys; those with equal keys stay in theirs. */
@@ -64,10 +81,10 @@ export function sortedOrder(keys: Column): Int32Array {
 }
 
 /** For each key, twice the number of the sorted `splitters` that are below it, plus 1 if it equals one. */
-export function placesAmong(splitters: Column, keys: Column): Int32Array {
+export function placesAmong(splitters: Column, keys: Keys): Int32Array {
   return scratch((space) => {
-    const [own, theirs] = [space.putColumns([keys]), space.putColumns([splitters])];
-    return space.ints(space.run.placeKeys(own, keys.length, theirs, splitters.length), keys.length);
+    const [own, theirs] = [put(space, keys), space.putColumns([splitters])];
+    return space.ints(space.run.placeKeys(own, keys.rows, theirs, splitters.length), keys.rows);
   });
 }
 
@@ -92,22 +109,32 @@ export class KeyTable {
   }
 
   /** The number of each key, or -1 for one that is not there. */
-  find(keys: Column): Int32Array {
+  find(keys: Keys): Int32Array {
     return this.space.frame((space) =>
-      space.ints(space.run.numberKeys(this.table, space.putColumns([keys]), keys.length, false), keys.length),
+      space.ints(space.run.numberKeys(this.table, put(space, keys), keys.rows, false), keys.rows),
     );
   }
 
   /** Gives the number of each key, and the rows of those that were not there before. */
-  add(keys: Column): { numbers: Int32Array; added: Int32Array } {
-    const [{ length }, bytes] = [keys, totalSize(keys)];
-    this.space.run.growKeyTable(this.table, length, bytes);
-    return this.space.frame((space) => {
-      const numbers = space.run.numberKeys(this.table, space.putColumns([keys]), length, true);
-      const count = space.result();
-      this.size += count;
-      this.bytes += count * (ENTRY_BYTES + bytes / Math.max(1, length));
-      return { numbers: space.ints(numbers, length), added: space.ints(space.result(1), count) };
-    });
+  add(keys: Keys): { numbers: Int32Array; added: Int32Array } {
+    const { space, table } = this;
+    const { rows } = keys;
+    const { top } = space;
+    let made = put(space, keys);
+    const bytes = space.now.ints[made / 4 + 3];
+    let grown = top;
+    if (!space.run.hasRoom(table, rows, bytes)) {
+      // The table must lie below the keys, or those could not be freed. It seldom grows.
+      space.run.release(top);
+      space.run.growKeyTable(table, rows, bytes);
+      grown = space.top;
+      made = put(space, keys);
+    }
+    const numbers = space.ints(space.run.numberKeys(table, made, rows, true), rows);
+    const added = space.ints(space.result(1), space.result());
+    space.run.release(grown);
+    this.size += added.length;
+    this.bytes += added.length * (ENTRY_BYTES + bytes / Math.max(1, rows));
+    return { numbers, added };
   }
 }

@@ -25,11 +25,18 @@ export function recordSizes(columns: readonly Column[], rows: number): Int32Arra
   return totals;
 }
 
-export function pack(batch: Batch, fields: readonly Field[], out: ByteWriter): void {
+/** `onEnds` is lent a list of the bytes that these records take up to the end of each. */
+export function pack(
+  batch: Batch,
+  fields: readonly Field[],
+  out: ByteWriter,
+  onEnds?: (ends: Int32Array) => void,
+): void {
   const columns = columnsOf(batch, fields);
-  scratch((space) =>
-    out.append(space.peek(space.run.packRows(space.putColumns(columns), columns.length, batch.length))),
-  );
+  scratch((space) => {
+    out.append(space.peek(space.run.packRows(space.putColumns(columns), columns.length, batch.length)));
+    onEnds?.(new Int32Array(space.now.ints.buffer, space.result(1), batch.length));
+  });
 }
 
 /** Where each of the records starts. */

@@ -89,7 +89,7 @@ function attributeOf(column: Column): Attribute {
     starts,
     sizes.map((size) => Math.max(0, size)),
   );
-  const { numbers } = scratch((space) => new KeyTable(space).add(cells));
+  const { numbers } = scratch((space) => new KeyTable(space).add({ columns: [cells], rows: length }));
   return { column, numbers, tiles: new Int32Array(length), places: new Int32Array(length) };
 }
 

@@ -35,11 +35,13 @@ test('keys sort, find their places and are numbered as their values are', () =>
         ? ((values[a] === null) - (values[b] === null)) * (nullsFirst ? -1 : 1)
         : TYPES[type][1](values[a], values[b]) * (descending ? -1 : 1);
     const compare = (a, b) => columns.reduce((order, it) => order || compareIn(it, a, b), 0);
-    const keys = encodeKeys(
-      columns.map(({ type, values }) => columnOfValues({ type }, values)),
-      300,
-      columns,
-    );
+    const cells = columns.map(({ type, values }) => columnOfValues({ type }, values));
+    const keys = encodeKeys(cells, 300, columns);
+    const keysAt = (some) => ({
+      columns: cells.map((it) => it.take(Int32Array.from(some))),
+      rows: some.length,
+      order: columns,
+    });
     const rows = [...Array(300).keys()];
     const sorted = rows.toSorted(compare);
     assert.deepEqual([...sortedOrder(keys)], sorted);
@@ -47,16 +49,14 @@ test('keys sort, find their places and are numbered as their values are', () =>
     const distinct = sorted.filter((row, i) => i === 0 || compare(row, sorted[i - 1]) !== 0);
     const splitters = distinct.filter((_, i) => i % 3 === 1);
     assert.deepEqual(
-      [...placesAmong(keys.take(Int32Array.from(splitters)), keys)],
+      [...placesAmong(keys.take(Int32Array.from(splitters)), keysAt(rows))],
       rows.map((row) => splitters.reduce((place, it) => place + Math.sign(compare(row, it)) + 1, 0)),
     );
 
     const [table, firsts] = [new KeyTable(), distinct.toSorted((a, b) => a - b)];
     const numbers = rows.map((row) => firsts.findIndex((it) => compare(row, it) === 0));
     // In pieces, so that the table grows.
-    const added = [0, 1, 5, 90].map((from, i, all) =>
-      table.add(keys.take(Int32Array.from(rows.slice(from, all[i + 1])))),
-    );
+    const added = [0, 1, 5, 90].map((from, i, all) => table.add(keysAt(rows.slice(from, all[i + 1]))));
     assert.deepEqual(
       added.flatMap((it) => [...it.numbers]),
       numbers,
@@ -65,5 +65,5 @@ test('keys sort, find their places and are numbered as their values are', () =>
       Array.from(table.order(), (number) => firsts[number]),
       distinct,
     );
-    assert.deepEqual([...table.find(keys)], numbers);
+    assert.deepEqual([...table.find(keysAt(rows))], numbers);
   }));

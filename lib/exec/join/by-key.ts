@@ -7,12 +7,13 @@ import { type Pipeline, step, withStep } from '../../engine/drive.js';
 import type { OperatorContext, Reader } from '../../engine/pipeline.js';
 import type { Shared } from '../../engine/task.js';
 import type { Wanted } from '../../match/matcher.js';
+import type { Pairs } from '../../match/pairs.js';
 import { fieldsOf } from '../../plan/plan.js';
 import { estimateBytes } from '../../plan/rules/build-sides.js';
 import { type Group, readGroup } from '../../spill/groups.js';
 import type { Batch } from '../../table/batch.js';
 import { NULL } from '../../table/column.js';
-import { KeyTable, keysOf, type SortKey } from '../../table/keys.js';
+import { KeyTable, keysIn, type SortKey } from '../../table/keys.js';
 import { HeldBatch, type Packed } from '../../table/records.js';
 import { asRead, type Field } from '../../table/schema.js';
 import { collect, cutUp, distribute, fromParts, type Part, splittersOf } from '../exchange.js';
@@ -42,6 +43,8 @@ class KeyIndex implements BuildSide {
   /** The rows of a key are a chain, in their order: the first for each key, and the next for each row, or -1. */
   private readonly firsts: Int32Array;
   private readonly nexts: Int32Array;
+  /** The number of the key of each row of the batch that is being matched, or -1. */
+  private numbers: Int32Array = new Int32Array(0);
 
   constructor(
     held: Batch,
@@ -49,7 +52,7 @@ class KeyIndex implements BuildSide {
   ) {
     this.held = new HeldBatch(held);
     const { fields, keys } = sides.held;
-    const { numbers } = this.table.add(keysOf(held, fields, keys));
+    const { numbers } = this.table.add(keysIn(held, fields, keys));
     const sizes = keys.map(({ name }) => held.typed(fields).column(name).sizes);
     this.firsts = new Int32Array(this.table.size).fill(-1);
     this.nexts = new Int32Array(held.length);
@@ -63,13 +66,33 @@ class KeyIndex implements BuildSide {
 
   matcherOf(batch: Batch, wanted: Wanted): (row: number) => void {
     const { rows, firsts, nexts } = this;
-    const numbers = this.table.find(keysOf(batch, this.sides.streamed.fields, this.sides.streamed.keys));
+    const numbers = this.table.find(keysIn(batch, this.sides.streamed.fields, this.sides.streamed.keys));
+    this.numbers = numbers;
     const most = wanted === 'all' ? Infinity : 2;
     return (row) => {
       rows.length = 0;
       for (let next = numbers[row] < 0 ? -1 : firsts[numbers[row]]; next >= 0 && rows.length < most; next = nexts[next])
         rows.push(next);
     };
+  }
+
+  /** It stops at a row that has several matches. */
+  addSure(_: Batch, from: number, pairs: Pairs): number {
+    const { numbers, firsts, nexts } = this;
+    let { length } = pairs.held;
+    pairs.reserve(length + numbers.length - from);
+    const streamed = pairs.streamed.items;
+    const held = pairs.held.items;
+    let row = from;
+    for (; row < numbers.length; row++) {
+      const match = numbers[row] < 0 ? -1 : firsts[numbers[row]];
+      if (match < 0) continue;
+      if (nexts[match] >= 0) break;
+      streamed[length] = row;
+      held[length++] = match;
+    }
+    pairs.cut(length);
+    return row;
   }
 }
 

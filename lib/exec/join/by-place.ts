@@ -4,6 +4,7 @@
 // Sizes are only guessed until rows have been read. So the side that is likelier to be small is cut into blocks first, and
 // is broadcast after all if it fits.
 
+import { ByteWriter } from '../../base/bytes.js';
 import { BROADCAST_BYTES, formatBytes, MB } from '../../base/limits.js';
 import { once } from '../../base/memory.js';
 import { countAsRead, drive, type Pipeline, step, stepsOf, withStep } from '../../engine/drive.js';
@@ -44,8 +45,9 @@ export async function loadLayer(
 ): Promise<LayerData> {
   const sink: Sink = { form: 'batches', typed: false, fields: schema.fields, crs: null };
   const builder = new LayerBuilder(schema, true, name, Math.ceil(bytes * RECORD_EXPANSION));
+  const out = new ByteWriter();
   for await (const pipeline of pipelines) {
-    for await (const piece of drive(run, pipeline, sink)) builder.add(bytesOfPiece(piece, sink), piece.rows);
+    for await (const piece of drive(run, pipeline, sink)) builder.add(bytesOfPiece(piece, sink, out), piece.rows);
   }
   return builder.finish();
 }

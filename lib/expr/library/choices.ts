@@ -62,7 +62,7 @@ function choose({ args, kind }: Call, { batch, evaluate }: Scope): Column {
     const test = i + 1 < args.length ? evaluate(args[i], open) : undefined;
     const rows = test ? takeInts(open, rowsWhere(test)) : open;
     if (rows.length > 0) parts.push([rows, evaluate(args[test ? i + 1 : i], rows)]);
-    if (test) open = takeInts(open, rowsWhere(test, false));
+    if (test && rows.length > 0) open = takeInts(open, rowsWhere(test, false));
   }
   return assemble(kind, batch.length, parts);
 }

@@ -52,7 +52,7 @@ type Parameter<S> = S extends `${infer T extends TypeName}?`
 type Parameters<S> = S extends `${infer First}, ${infer Rest}`
   ? [...Parameter<First>, ...Parameters<Rest>]
   : Parameter<S>;
-type Code<S> = S extends `${string}(${infer Given}): ${infer R extends TypeName}`
+export type Code<S> = S extends `${string}(${infer Given}): ${infer R extends TypeName}`
   ? (...args: Parameters<Given>) => Results[R] | null
   : never;
 
@@ -76,7 +76,7 @@ export interface Search {
   exact: boolean;
 }
 
-interface Extras extends Pick<Definition, 'load'> {
+export interface Extras extends Pick<Definition, 'load'> {
   /** Its code is also run where arguments are null. */
   takesNulls?: boolean;
   /** Changes the call, whose arguments have been given the types of the parameters. */

@@ -1,9 +1,11 @@
 // Arithmetic. Integers and decimals are exact: a decimal is computed on as its digits, once the scales have been aligned.
 import { BadValue } from '../../base/errors.js';
+import { scratch } from '../../kernels/workspace.js';
+import { type Column, columnFrom } from '../../table/column.js';
 import { scaleOf } from '../../table/decimal.js';
 import type { Kind } from '../../table/schema.js';
-import { type Call, type Expr, literal } from '../expr.js';
-import { constant, constantOf, type Entry, fn, macro, type Tools } from './entry.js';
+import { type Call, type Definition, type Expr, literal } from '../expr.js';
+import { type Code, constant, constantOf, type Entry, type Extras, fn, macro, type Tools } from './entry.js';
 import type { Exact } from './rowwise.js';
 
 /** A product with more decimals than this is a double. */
@@ -116,6 +118,32 @@ function toPlaces(value: number, places: number, whole: (size: number) => number
   return Number(`${value < 0 ? '-' : ''}${whole(Number(scaled.toPrecision(15)))}e${-places}`) + 0;
 }
 
+const isWide = ({ kind }: Column): boolean => /^(double|integer|timestamp)$/.test(kind.type) && !kind.nanoseconds;
+
+/** An operator that a kernel knows. Its code is for the batches that the kernel leaves: decimals, overflows and errors. */
+export function operator<S extends string>(signature: S, about: string, code: Code<S>, extras?: Extras): Entry {
+  const entry = fn(signature, about, code, extras);
+  const byRows = entry.definition as Required<Definition>;
+  const run: Definition['run'] = (call, scope) => {
+    const { kind, args } = call;
+    const operands = args.map((arg) => scope.evaluate(arg));
+    const { length } = scope.batch;
+    const results =
+      operands.every(isWide) &&
+      scratch((space) => {
+        const cells = space.run.calculate(
+          space.putColumns(operands),
+          length,
+          '+-*/'.indexOf(signature[0]),
+          kind.type === 'double',
+        );
+        return cells !== 0 && columnFrom(kind, space.cells(cells, length));
+      });
+    return results || byRows.run(call, { ...scope, evaluate: (arg) => operands[args.indexOf(arg)] });
+  };
+  return { ...entry, definition: { ...byRows, run } };
+}
+
 const unary = (names: string, about: string, code: (value: number) => number): Entry =>
   fn(`${names}(double): double`, about, (value) => checked(code(value), value));
 
@@ -123,18 +151,18 @@ export const NUMBERS: Entry[] = [
   fn('#shift(exact, integer, integer, any): exact', '', shifted, {
     bind: (call) => ({ ...call, args: call.args.slice(0, 3), kind: call.args[3].kind }),
   }),
-  fn('+(exact, exact): exact', 'The sum.', plus, { bind: aligned }),
-  fn('+(double, double): double', '', (a, b) => checked(a + b, a, b)),
-  fn('-(exact, exact): exact', 'The difference.', minus, { bind: aligned }),
-  fn('-(double, double): double', '', (a, b) => checked(a - b, a, b)),
+  operator('+(exact, exact): exact', 'The sum.', plus, { bind: aligned }),
+  operator('+(double, double): double', '', (a, b) => checked(a + b, a, b)),
+  operator('-(exact, exact): exact', 'The difference.', minus, { bind: aligned }),
+  operator('-(double, double): double', '', (a, b) => checked(a - b, a, b)),
   fn('-(exact): exact', '', (a) => minus(0, a), { bind: aligned }),
   fn('-(double): double', '', (a) => -a),
   macro('+(exact): exact', '', ([value]) => value),
   macro('+(double): double', '', ([value]) => value),
   fn('*(exact, exact): exact', 'The product.', times, { bind: product }),
-  fn('*(double, double): double', '', (a, b) => checked(a * b, a, b)),
+  operator('*(double, double): double', '', (a, b) => checked(a * b, a, b)),
   fn('/(exact, exact): exact', 'The quotient. That of two integers is cut to an integer.', over, { bind: quotient }),
-  fn('/(double, double): double', '', (a, b) => checked(a / divisor(b), a, b)),
+  operator('/(double, double): double', '', (a, b) => checked(a / divisor(b), a, b)),
   fn('% mod(exact, exact): exact', 'The remainder.', modulo, { bind: aligned }),
   fn('% mod(double, double): double', '', (a, b) => a % divisor(b)),
   fn('power pow ^(double, double): double', 'The first to the power of the second.', (a, b) => checked(a ** b, a, b)),

@@ -4,7 +4,7 @@ import { DAY, MONTHS, SECOND, UNITS, unitNamed } from '../../table/interval.js';
 import { firstDayOf, monthOfDay } from '../../table/time.js';
 import type { Expr } from '../expr.js';
 import { constant, constantOf, type Entry, fn, macro, refuse, type Tools } from './entry.js';
-import { divisor, toEven } from './numbers.js';
+import { divisor, operator, toEven } from './numbers.js';
 
 /** It is exact for safe integers, and `%` of doubles is several times as slow. */
 function floorTo(value: number, step: number): number {
@@ -133,7 +133,7 @@ export const TIMES: Entry[] = [
     moved(time, period, 1, tools),
   ),
   macro('+(period, timestamp): timestamp', '', ([period, time], tools) => moved(time, period, 1, tools)),
-  fn(
+  operator(
     '-(timestamp, timestamp): interval',
     'The time between two times, or the days between two dates.',
     (a, b) => a - b,

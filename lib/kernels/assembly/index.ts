@@ -1,4 +1,5 @@
 // The kernels that the library may call. ../workspace.ts says how it does.
+export { calculate } from './arithmetic';
 export { listBorders } from './borders';
 export { boxesOf, centresOf, extentsOf, roundOutward, takeBoxes } from './boxes';
 export { openCells, recallCells } from './cells';
@@ -6,7 +7,7 @@ export { columnOfSlots, cutRecords, openText } from './csv-reader';
 export { printLines } from './csv-writer';
 export { measureNear } from './distances';
 export { countNulls, findExtremes } from './extremes';
-export { growKeyTable, newKeyTable, numberKeys } from './key-table';
+export { growKeyTable, hasRoom, newKeyTable, numberKeys } from './key-table';
 export { encodeKeys, placeKeys, sortKeys } from './keys';
 export { allocate, measureCells, release, result, stackTop } from './memory';
 export { searchNear, setNearness } from './nearest';
@@ -18,11 +19,10 @@ export { rayWork, settle } from './polygons';
 export { printCells, printOne } from './printer';
 export {
   centresOfRecords,
-  copyRecords,
   findCells,
   findRecords,
   gatherRecords,
-  orderByKey,
+  groupRecords,
   packByKey,
   packRows,
 } from './records';

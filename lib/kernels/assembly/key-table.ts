@@ -34,10 +34,15 @@ function longer(list: Address, count: i32, capacity: i32): Address {
   return moved;
 }
 
-/** Makes room for so many more keys, of so many bytes in all. What the table outgrows is not freed. */
+/** For so many more keys, of so many bytes in all. */
+export function hasRoom(table: KeyTable, keys: i32, bytes: i32): bool {
+  return bytes <= table.unusedEnd - table.unused && table.count + keys < table.capacity;
+}
+
+/** Makes that room. What the table outgrows is not freed. */
 export function growKeyTable(table: KeyTable, keys: i32, bytes: i32): void {
   if (bytes > table.unusedEnd - table.unused) {
-    const size = max(bytes, table.total / 2);
+    const size = bytes + max(min(bytes, 1 << 20), table.total / 2);
     table.unused = allocate(size, 1);
     table.unusedEnd = table.unused + size;
   }

@@ -11,37 +11,45 @@ const DECIMAL = 3;
 const DESCENDING = 1;
 const NULLS_FIRST = 2;
 
-function writeBytes(start: Address, size: i32, out: Address): Address {
+function writeBytes(start: Address, size: i32, flipped: i64, out: Address): Address {
   let at = out;
   for (let done = 0; done < size; ) {
     const bytes = v128.load(start + done);
     const plain = min(size - done, ctz(i8x16.bitmask(i8x16.eq(bytes, i8x16.splat(0))) | 0x10000));
-    v128.store(at, bytes);
+    v128.store(at, v128.xor(bytes, i64x2.splat(flipped)));
     at += plain;
     done += plain;
     if (plain === 16 || done === size) continue;
-    store<u16>(at, 0xff00);
+    store<u16>(at, 0xff00 ^ i32(flipped));
     at += 2;
     done++;
   }
-  store<u16>(at, 0);
+  store<u16>(at, i32(flipped));
   return at + 2;
 }
 
-function writeValue(start: Address, size: i32, spelling: i32, width: i32, out: Address): Address {
-  if (spelling === BYTES) return writeBytes(start, size, out);
+/** With the sign bit flipped, and the bits of `flipped`. */
+function writeInteger(value: i64, flipped: i64, out: Address): void {
+  store<i64>(out, bswap<i64>(value ^ i64.MIN_VALUE) ^ flipped);
+}
+
+/** `flipped` has all its bits set in a descending column. What has been stored is not loaded again, which would stall. */
+function writeValue(start: Address, size: i32, spelling: i32, width: i32, flipped: i64, out: Address): Address {
+  if (spelling === BYTES) return writeBytes(start, size, flipped, out);
   if (spelling === DECIMAL) {
     const kept = min(size, width);
-    const sign = i8x16.splat(size > 0 ? load<i8>(start) >> 7 : 0);
-    for (let at = 0; at < width; at += 16) v128.store(out + at, sign);
-    for (let i = 1; i <= kept; i++) store<u8>(out + width - i, byteAt(start + size - i));
+    const sign = size > 0 ? i64(load<i8>(start) >> 7) : 0;
+    writeInteger(sign, flipped, out);
+    for (let at = 8; at < width; at += 8) store<i64>(out + at, sign ^ flipped);
+    for (let at = 0; at < kept; at += 8)
+      store<i64>(out + width - kept + at, load<i64>(start + size - kept + at) ^ flipped);
+    if (kept === width) store<u8>(out, byteAt(out) ^ 128);
   } else if (spelling === DOUBLE) {
     const value = load<f64>(start);
     const bits = isNaN(value) ? i64.MAX_VALUE : reinterpret<i64>(value === 0 ? 0.0 : value);
-    store<u64>(out, bswap<u64>(bits ^ ((bits >> 63) >>> 1)));
-  } else if (spelling === INTEGER) store<u64>(out, bswap<u64>(load<u64>(start) << (64 - width * 8)));
-  else store<u8>(out, byteAt(start) !== 0 ? 129 : 128);
-  store<u8>(out, byteAt(out) ^ 128);
+    writeInteger(bits ^ ((bits >> 63) >>> 1), flipped, out);
+  } else if (spelling === INTEGER) writeInteger(load<i64>(start) << (64 - width * 8), flipped, out);
+  else store<u8>(out, i32(byteAt(start) !== 0) ^ i32(flipped));
   return out + width;
 }
 
@@ -56,9 +64,8 @@ export function encodeKeys(table: Cells, ways: Address, columns: i32, rows: i32)
       const order = intAt(way, 2);
       store<u8>(out++, size !== NULL ? 1 : order & NULLS_FIRST ? 0 : 2);
       if (size === NULL) continue;
-      const value = out;
-      out = inline.always(writeValue(table.next(i).start(row), size, intAt(way, 0), intAt(way, 1), out));
-      if (order & DESCENDING) for (let at = value; at < out; at += 8) store<i64>(at, ~load<i64>(at));
+      const flipped = -i64(order & DESCENDING);
+      out = inline.always(writeValue(table.next(i).start(row), size, intAt(way, 0), intAt(way, 1), flipped, out));
     }
     keys.set(row, key - first, out - key);
   }

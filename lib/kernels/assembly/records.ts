@@ -26,17 +26,22 @@ function packRow(table: Cells, columns: i32, row: i32, to: Address): Address {
   return at;
 }
 
-/** Returns the records, and reports their size. */
+/** Returns the records. Reports their size, and where the list is of the bytes up to the end of each. */
 export function packRows(table: Cells, columns: i32, rows: i32): Address {
+  const ends = allocate(rows, 4);
   const records = roomFor(table, columns, rows, 1, 4);
   let at = records;
-  for (let row = 0; row < rows; row++) at = packRow(table, columns, row, at);
+  for (let row = 0; row < rows; row++) {
+    at = packRow(table, columns, row, at);
+    setInt(ends, row, at - records);
+  }
   report(0, at - records);
+  report(1, ends);
   return records;
 }
 
 /** The rows in the order of their keys, stably. Reports where the list is of where each key's rows end. */
-export function orderByKey(keys: Address, rows: i32, keyCount: i32): Address {
+function orderByKey(keys: Address, rows: i32, keyCount: i32): Address {
   const next = zeroInts(keyCount + 1);
   for (let row = 0; row < rows; row++) {
     const key = intAt(keys, row);
@@ -111,14 +116,37 @@ export function findCells(starts: Address, rows: i32, position: i32, cells: Cell
   }
 }
 
-/** Copies the records of some rows together, and returns where they end. */
-export function copyRecords(starts: Address, order: Address, rows: i32, out: Address): Address {
-  let at = out;
-  for (let i = 0; i < rows; i++) {
-    const start = intAt(starts, intAt(order, i));
-    at = copy(start, intAt(starts, intAt(order, i) + 1) - start, at);
+/** Unlike `copy`, it spoils nothing. */
+function copyExactly(from: Address, size: i32, to: Address): void {
+  if (size < 16) {
+    for (let done = 0; done < size; done++) store<u8>(to + done, byteAt(from + done));
+    return;
   }
-  return at;
+  for (let done = 0; done < size - 16; done += 16) v128.store(to + done, v128.load(from + done));
+  v128.store(to + size - 16, v128.load(from + size - 16));
+}
+
+/** Returns copies of the records in the order of their keys. Reports where the lists are of each key's bytes and rows. */
+export function groupRecords(starts: Address, rows: i32, keys: Address, keyCount: i32): Address {
+  const sizes = zeroInts(keyCount);
+  const counts = zeroInts(keyCount);
+  for (let row = 0; row < rows; row++) {
+    const key = intAt(keys, row);
+    setInt(sizes, key, intAt(sizes, key) + intAt(starts, row + 1) - intAt(starts, row));
+    setInt(counts, key, intAt(counts, key) + 1);
+  }
+  const next = allocate(keyCount, 4);
+  const records = allocate(intAt(starts, rows) - intAt(starts, 0), 1);
+  for (let key = 0, at = records; key < keyCount; at += intAt(sizes, key++)) setInt(next, key, at);
+  for (let row = 0; row < rows; row++) {
+    const size = intAt(starts, row + 1) - intAt(starts, row);
+    const to = intAt(next, intAt(keys, row));
+    setInt(next, intAt(keys, row), to + size);
+    copyExactly(intAt(starts, row), size, to);
+  }
+  report(0, sizes);
+  report(1, counts);
+  return records;
 }
 
 /** The centre of each record's first cell, which is a geometry. */
