@@ -4,10 +4,21 @@
 // A polygon is fetched when it is first needed. Its edges are sorted into horizontal stripes, so that a ray towards +x
 // meets only those of one. A large one also gets a raster, which spares most rays.
 
-import { Address, allocate, check, intAt, release, report, result, setInt, stackTop, zeroInts } from './memory';
+import { Address, allocate, byteAt, check, intAt, release, report, result, setInt, stackTop, zeroInts } from './memory';
 import { hasGaps } from './outlines';
-import { INSIDE, markEdge, newRaster, OUTSIDE, paint, pixelOf, placeOfPixel, UNKNOWN, UNSURE } from './rasters';
-import { found, isRecalled, itemRows, laneOf, ranges, repeats } from './tree';
+import {
+  INSIDE,
+  markEdge,
+  NO_RASTER,
+  newRaster,
+  OUTSIDE,
+  paint,
+  pixelOf,
+  placeOfPixel,
+  UNKNOWN,
+  UNSURE,
+} from './rasters';
+import { CAPACITY, found, isRecalled, itemRows, laneOf, ranges, repeats } from './tree';
 import { strideOf } from './wkb';
 
 /** Puts a row's MBR, the size of its WKB and the WKB into new memory. Returns 0 if it is not of the kind that the workspace is for. */
@@ -31,7 +42,6 @@ class Index {
   starts: Address;
   /** Twice the address of an edge's first vertex, plus 1 if it is the first of its part of a multipolygon. */
   entries: Address;
-  /** 0 if it has none. */
   raster: Address;
 
   /** It never decreases as y grows, whatever the rounding. So an edge is found wherever its points are. */
@@ -124,10 +134,10 @@ function indexOf(row: i32): Address {
   const index = changetype<Index>(allocate(1, offsetof<Index>()));
   index.ymin = load<f64>(box, 8);
   index.stride = strideOf(dimsOf(box));
-  index.raster = load<i32>(box, 32) > RASTER_EDGES * index.stride ? newRaster(box) : 0;
+  index.raster = load<i32>(box, 32) > RASTER_EDGES * index.stride ? newRaster(box) : NO_RASTER;
   const edges = listEdges(box);
   const count = result(0);
-  for (let i = 0; i < count && index.raster !== 0; i++) {
+  for (let i = 0; i < count && index.raster !== NO_RASTER; i++) {
     const at = intAt(edges, i) >>> 1;
     markEdge(index.raster, v128.load(at), v128.load(at + index.stride));
   }
@@ -204,14 +214,69 @@ function placeInRow(row: i32, point: v128): i32 {
   return place;
 }
 
-function placeOfPoint(index: Index, point: v128): i32 {
-  if (index.raster === 0) return castRay(index, point);
-  const pixel = pixelOf(index.raster, point);
-  const known = placeOfPixel(index.raster, pixel);
-  if (known === INSIDE || known === OUTSIDE) return known;
-  const place = castRay(index, point);
-  if (known === UNKNOWN) paint(index.raster, pixel, place);
-  return place;
+/** A point and a polygon whose place is being found. */
+@unmanaged
+class Test {
+  index: Index;
+  point: Address;
+  /** Where it is in `found`. */
+  candidate: i32;
+  /** What its ray is tested against. */
+  entries: Address;
+  count: i32;
+}
+
+/** So few that what is fetched for them stays in the cache. */
+const AT_ONCE = 128;
+const TESTS = i32(memory.data(AT_ONCE * offsetof<Test>(), 4));
+
+/** For each candidate in `found`, its place. */
+const PLACES = i32(memory.data(CAPACITY, 4));
+
+function testAt(i: i32): Test {
+  return changetype<Test>(TESTS + i * i32(offsetof<Test>()));
+}
+
+/**
+ * Puts the place of each test in `found`. Polygons lie all over memory, and each load depends on the one before. So all tests
+ * take one step at a time, in loops with no branch to mispredict, and the processor waits for many loads at once.
+ */
+function runTests(count: i32): void {
+  let rays = 0;
+  for (let i = 0; i < count; i++) testAt(i).entries = testAt(i).index.raster;
+  for (let i = 0; i < count; i++) {
+    const test = testAt(i);
+    const place = placeOfPixel(test.entries, pixelOf(test.entries, v128.load(test.point)));
+    store<u8>(PLACES + test.candidate, place);
+    v128.store(changetype<Address>(testAt(rays)), v128.load(changetype<Address>(test)));
+    rays += i32(place === UNKNOWN) | i32(place === UNSURE);
+  }
+  for (let i = 0; i < rays; i++) {
+    const test = testAt(i);
+    const stripe = test.index.stripeOf(load<f64>(test.point, 8));
+    test.entries = test.index.entries + intAt(test.index.starts, stripe) * 4;
+    test.count = intAt(test.index.starts, stripe + 1) - intAt(test.index.starts, stripe);
+  }
+  let touched = 0;
+  for (let i = 0; i < rays; i++) touched ^= intAt(testAt(i).entries, 0) ^ intAt(testAt(i).entries, testAt(i).count);
+  for (let i = 0; i < rays; i++) {
+    const test = testAt(i);
+    const last = max(0, test.count - 1);
+    const mask = -i32(test.count > 0);
+    touched ^= load<i32>((intAt(test.entries, 0) >>> 1) & mask) ^ load<i32>((intAt(test.entries, last) >>> 1) & mask);
+    touched ^=
+      load<i32>((intAt(test.entries, last / 3) >>> 1) & mask) ^
+      load<i32>((intAt(test.entries, last - last / 3) >>> 1) & mask);
+  }
+  // A load whose value is not used would be left out.
+  report(1, touched);
+  for (let i = 0; i < rays; i++) {
+    const test = testAt(i);
+    const point = v128.load(test.point);
+    const place = placeAmong(test.entries, test.count, test.index.stride, point);
+    if (byteAt(PLACES + test.candidate) === UNKNOWN) paint(test.index.raster, pixelOf(test.index.raster, point), place);
+    store<u8>(PLACES + test.candidate, place);
+  }
 }
 
 /** If no edge comes near a box, all of it lies where its corner does. */
@@ -235,6 +300,19 @@ function isWithin(box: Address, item: i32): bool {
   );
 }
 
+/** Drops the candidates of a query that are outside, and complements those that are not inside either. */
+function keepMeeting(query: i32): void {
+  const end = intAt(ranges, query * 2 + 1);
+  let kept = intAt(ranges, query * 2);
+  if (end <= kept) return;
+  for (let i = kept; i < end; i++) {
+    const place = byteAt(PLACES + i);
+    setInt(found, kept, intAt(found, i) ^ -i32(place !== INSIDE));
+    kept += i32(place !== OUTSIDE);
+  }
+  setInt(ranges, query * 2 + 1, kept);
+}
+
 /**
  * Makes rows of the nodes that were found for some boxes. A row that holds a box strictly inside it stays as it is, one
  * that certainly misses it is dropped, and any other becomes its complement. `indexes` has an integer for each row, at
@@ -250,39 +328,50 @@ export function settle(
   patience: i32,
 ): i32 {
   let isFull = false;
-  let query = 0;
-  for (; query < count && !isFull; query++) {
-    if (!isRecalled(query) && repeats(boxes, query)) {
-      store<i64>(ranges + query * 8, load<i64>(ranges + query * 8 - 8));
-      continue;
-    }
-    const end = intAt(ranges, query * 2 + 1);
-    let kept = intAt(ranges, query * 2);
-    if (isRecalled(query) || end <= kept) continue;
-    const box = boxes + query * 32;
+  let done = 0;
+  let tests = 0;
+  for (; done < count && !isFull; done++) {
+    if (isRecalled(done) || repeats(boxes, done)) continue;
+    const box = boxes + done * 32;
     const low = v128.load(box);
     const high = v128.load(box, 16);
     const isPoint = i64x2.all_true(f64x2.eq(low, high));
-    for (let i = kept; i < end; i++) {
-      const row = intAt(itemRows, intAt(found, i));
-      let place = UNSURE;
-      const isLine = outlines !== 0 && hasGaps(outlines, intAt(found, i));
+    for (let i = intAt(ranges, done * 2), end = intAt(ranges, done * 2 + 1); i < end; i++) {
+      const item = intAt(found, i);
+      const row = intAt(itemRows, item);
+      setInt(found, i, row);
+      store<u8>(PLACES + i, UNSURE);
+      if ((outlines !== 0 && hasGaps(outlines, item)) || !(isPoint || isWithin(box, item))) continue;
       const known = intAt(indexes, row);
-      if (known <= 0 && known > -patience && isPoint && !isLine) {
+      if (known <= 0 && known > -patience && isPoint) {
         setInt(indexes, row, known - 1);
-        place = placeInRow(row, low);
-      } else if (!isLine && (isPoint || isWithin(box, intAt(found, i)))) {
-        if (known <= 0 && known !== NONE) {
-          setInt(indexes, row, indexOf(row));
-          if (intAt(indexes, row) > ceiling) isFull = true;
-        }
-        const index = changetype<Index>(intAt(indexes, row));
-        if (intAt(indexes, row) !== NONE) place = isPoint ? placeOfPoint(index, low) : placeOfBox(index, low, high);
+        store<u8>(PLACES + i, placeInRow(row, low));
+        continue;
       }
-      setInt(found, kept, place === INSIDE ? row : ~row);
-      kept += i32(place !== OUTSIDE);
+      if (known <= 0 && known !== NONE) {
+        setInt(indexes, row, indexOf(row));
+        if (intAt(indexes, row) > ceiling) isFull = true;
+      }
+      if (intAt(indexes, row) === NONE) continue;
+      const index = changetype<Index>(intAt(indexes, row));
+      if (!isPoint) {
+        store<u8>(PLACES + i, placeOfBox(index, low, high));
+        continue;
+      }
+      const test = testAt(tests++);
+      test.index = index;
+      test.point = box;
+      test.candidate = i;
+      if (tests < AT_ONCE) continue;
+      runTests(tests);
+      tests = 0;
     }
-    setInt(ranges, query * 2 + 1, kept);
   }
-  return query;
+  runTests(tests);
+  for (let query = 0; query < done; query++) {
+    if (isRecalled(query)) continue;
+    if (repeats(boxes, query)) store<i64>(ranges + query * 8, load<i64>(ranges + query * 8 - 8));
+    else keepMeeting(query);
+  }
+  return done;
 }

@@ -14,6 +14,10 @@ const SIDE = 32;
 /** A raster is its corner and its scale, and then for each row two integers: the low bits of its pixels, and the high. */
 const ROWS_AT = 32;
 
+/** For a polygon that has none: all of it is border. */
+export const NO_RASTER = i32(memory.data(ROWS_AT + SIDE * 8, 16));
+memory.fill(NO_RASTER + ROWS_AT, 0xff, SIDE * 8);
+
 /** The column and the row of a point. Neither decreases as the point moves on, whatever the rounding. */
 export function pixelOf(raster: Address, point: v128): v128 {
   const scaled = f64x2.mul(f64x2.sub(point, v128.load(raster)), v128.load(raster, 16));
