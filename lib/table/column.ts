@@ -80,10 +80,28 @@ export class Column {
 
   /** The given rows, in that order. Row -1 is a null. */
   take(rows: Int32Array): Column {
-    const { starts, sizes } = newCellIndex(rows.length);
-    takeCells(this, rows, starts, sizes);
+    const { starts, sizes } = taken(this, rows);
     return new Column(this.kind, this.bytes, starts, sizes, this.view);
   }
+}
+
+/** A kernel is quicker for so many rows, even with the copies that it needs, unless they are few of all. */
+const MANY_ROWS = 1024;
+
+function taken(from: Column, rows: Int32Array): Omit<Cells, 'bytes'> {
+  const { length } = rows;
+  if (length >= MANY_ROWS && length * 4 >= from.length) {
+    return scratch((space) =>
+      space.cells(
+        space.run.takeCells(space.put(from.starts), space.put(from.sizes), space.put(rows), length),
+        length,
+        from.bytes,
+      ),
+    );
+  }
+  const index = newCellIndex(length);
+  takeCells(from, rows, index.starts, index.sizes);
+  return index;
 }
 
 function takeCells(from: Column, rows: Int32Array, starts: Int32Array, sizes: Int32Array): void {

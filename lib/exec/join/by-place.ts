@@ -11,7 +11,7 @@ import { countAsRead, drive, type Pipeline, step, stepsOf, withStep } from '../.
 import type { Run } from '../../engine/run.js';
 import { bytesOfPiece, type Sink } from '../../engine/sink.js';
 import type { Shared } from '../../engine/task.js';
-import { bytesOf, rowsOf } from '../../formats/table.js';
+import { bytesOf, rowsOf, type Table } from '../../formats/table.js';
 import { converse } from '../../geometry/relation.js';
 import { Layer } from '../../match/layer.js';
 import { LayerBuilder, type LayerData, type LayerSchema, layerSchema } from '../../match/layer-data.js';
@@ -21,6 +21,7 @@ import {
   isFiltered,
   type Join,
   keepsUnmatched,
+  type Plan,
   SIDES,
   type SpatialMatch,
   scanIndexing,
@@ -74,6 +75,15 @@ const heavier = (pipeline: Pipeline, spatial: SpatialMatch): Pipeline => ({
   weigh: (split) => (pipeline.weigh?.(split) ?? split.bytes) * costOf(spatial),
 });
 
+/** The table whose rows stream through a chain of joins, and how many times heavier those make the work on it. */
+function streamOf(plan: Plan): { table?: Table; cost: number } {
+  if (plan.node === 'filter' || plan.node === 'project') return streamOf(plan.input);
+  if (plan.node === 'scan') return { table: plan.table, cost: 1 };
+  if (plan.node !== 'join' || plan.build === 'neither') return { cost: 1 };
+  const { table, cost } = streamOf(plan.build === 'left' ? plan.right : plan.left);
+  return { table, cost: cost * (plan.spatial ? costOf(plan.spatial) : 1) };
+}
+
 /** The layers that a run holds. Joins that want the same of one table read and index it once. */
 const loadedIn = once((_: Run) => [] as { origin: Origin | undefined; data: LayerData; shared: Shared<LayerData> }[]);
 
@@ -94,9 +104,9 @@ async function* broadcastJoin(
     if (join.blocks && !heldBlocks) run.note('A broadcast join makes no blocks, so their size is not used.');
   }
   const table = scanIndexing(plans[streamed], spatial.geometries[streamed])?.table;
+  const { table: first, cost } = streamOf(join);
   // A small layer may rule out most blocks of a dataset.
-  if (table && (!table.dataset || bytes > 4 * MB))
-    await run.expect(table.splits.length, bytesOf(table.splits) * costOf(spatial));
+  if (first && (!first.dataset || bytes > 4 * MB)) await run.expect(first.splits.length, bytesOf(first.splits) * cost);
   const schema = schemaOf(join, spatial, held);
   const loaded = loadedIn(run);
   const origin = originOf(join, held);

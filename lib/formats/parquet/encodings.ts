@@ -74,10 +74,19 @@ function direct({ space, start, size, cells }: Values, leaf: Node, encoding: Own
   return columnFrom(kind, space.cells(column, cells));
 }
 
-/** The keys follow the first bytes, which it is to `skip`. */
-function lookUp({ space, start, size, cells, count }: Values, skip: number, bits: number, dictionary: Column): Column {
+/** The keys follow the first bytes, which it is to `skip`. With a `width`, the dictionary's cells follow one another. */
+function lookUp(
+  { space, start, size, cells, count }: Values,
+  skip: number,
+  bits: number,
+  dictionary: Column,
+  width: number,
+): Column {
   const keys = space.run.readRuns(start + skip, size - skip, bits, count);
-  return dictionary.take(space.ints(space.run.lookUp(keys, dictionary.length), cells));
+  const rows = space.run.lookUp(keys, dictionary.length);
+  if (width === 0) return dictionary.take(space.ints(rows, cells));
+  const { kind, bytes, starts } = dictionary;
+  return columnFrom(kind, space.cells(space.run.takeEvenCells(starts[0], width, rows, cells), cells, bytes));
 }
 
 function throughValues(values: Values, encoding: Encoding, leaf: Node, definitions?: Int32Array): Column {
@@ -101,8 +110,10 @@ function cellsOf(values: Values, encoding: Encoding, leaf: Node, dictionary: Col
   const { space, start, size } = values;
   if (values.count === 0) return nullColumn(BINARY, values.cells);
   if (encoding in ENCODINGS) return direct(values, leaf, encoding as OwnEncoding);
-  if (encoding.endsWith('DICTIONARY')) return lookUp(values, 1, size > 0 ? space.now.bytes[start] : 0, dictionary);
-  if (encoding === 'RLE' && leaf.type === 'BOOLEAN') return lookUp(values, 4, 1, BOOLEANS);
+  const width = leaf.type === 'BOOLEAN' ? 0 : widthOf(leaf);
+  if (encoding.endsWith('DICTIONARY'))
+    return lookUp(values, 1, size > 0 ? space.now.bytes[start] : 0, dictionary, width);
+  if (encoding === 'RLE' && leaf.type === 'BOOLEAN') return lookUp(values, 4, 1, BOOLEANS, 0);
   return throughValues(values, encoding, leaf, definitions);
 }
 

@@ -9,7 +9,7 @@ export { measureNear } from './distances';
 export { countNulls, findExtremes } from './extremes';
 export { growKeyTable, hasRoom, newKeyTable, numberKeys } from './key-table';
 export { encodeKeys, placeKeys, sortKeys } from './keys';
-export { allocate, measureCells, release, result, stackTop } from './memory';
+export { allocate, measureCells, release, result, stackTop, takeCells, takeEvenCells } from './memory';
 export { searchNear, setNearness } from './nearest';
 export { findPlainNumbers, parseNumbers } from './numbers';
 export { addOutlines, itemsOfRows, siftByOutlines } from './outlines';

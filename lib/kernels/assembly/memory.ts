@@ -157,6 +157,26 @@ export function measureCells(cells: Cells, rows: i32): f64 {
   return f64(total);
 }
 
+/** Of a column's cells, those of some rows. Row -1 is a null. Their bytes stay where they are. */
+export function takeCells(starts: Address, sizes: Address, rows: Address, count: i32): Cells {
+  const taken = Cells.of(count);
+  for (let i = 0; i < count; i++) {
+    const row = intAt(rows, i);
+    taken.set(i, intAt(starts, max(0, row)) & ~(row >> 31), intAt(sizes, max(0, row)) | (row >> 31));
+  }
+  return taken;
+}
+
+/** The same of a column whose cells all have one width, and follow one another from `first` on. */
+export function takeEvenCells(first: i32, width: i32, rows: Address, count: i32): Cells {
+  const taken = Cells.of(count);
+  for (let i = 0; i < count; i++) {
+    const row = intAt(rows, i);
+    taken.set(i, (first + row * width) & ~(row >> 31), width | (row >> 31));
+  }
+  return taken;
+}
+
 /** Room for `scale` times the bytes of a table's cells, and for `extra` more with each cell. */
 export function roomFor(table: Cells, columns: i32, rows: i32, scale: i32, extra: i32): Address {
   let size = i64(columns) * rows * extra;

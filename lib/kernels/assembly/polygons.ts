@@ -44,9 +44,17 @@ class Index {
   entries: Address;
   raster: Address;
 
-  /** It never decreases as y grows, whatever the rounding. So an edge is found wherever its points are. */
+  /** Of two ys. It never decreases as y grows, whatever the rounding. So an edge is found wherever its points are. */
+  stripesOf(ys: v128): v128 {
+    const scaled = f64x2.mul(f64x2.sub(ys, f64x2.splat(this.ymin)), f64x2.splat(this.stripeScale));
+    return i32x4.max_s(
+      i32x4.min_s(i32x4.trunc_sat_f64x2_s_zero(scaled), i32x4.splat(this.stripes - 1)),
+      i32x4.splat(0),
+    );
+  }
+
   stripeOf(y: f64): i32 {
-    return max(0, min(i32((y - this.ymin) * this.stripeScale), this.stripes - 1));
+    return i32x4.extract_lane(this.stripesOf(f64x2.splat(y)), 0);
   }
 }
 
@@ -83,30 +91,38 @@ function addStripes(index: Index, edges: Address, count: i32, height: f64): void
   let rise: f64 = 0;
   for (let i = 0; i < count; i++) {
     const at = intAt(edges, i) >>> 1;
-    rise += abs(load<f64>(at + stride, 8) - load<f64>(at, 8)) / height;
+    rise += abs(load<f64>(at + stride, 8) - load<f64>(at, 8));
   }
-  // A ray crosses `rise` edges on average, so with this many stripes an edge lies in one or two.
-  const stripes = max(1, i32((0.75 * count) / max(rise, 2)));
+  // A ray crosses so many edges on average, and with this many stripes an edge lies in one or two.
+  const stripes = max(1, i32((0.75 * count) / max(rise / height, 2)));
   index.stripes = stripes;
   index.stripeScale = stripes / height;
-  const starts = zeroInts(stripes + 2);
+  // For each edge its first stripe and its last. It adds 1 to the size of the first, and takes it off again after the last.
+  const spans = allocate(count, 8);
+  const starts = zeroInts(stripes + 3);
   for (let i = 0; i < count; i++) {
-    const a = index.stripeOf(load<f64>(intAt(edges, i) >>> 1, 8));
-    const b = index.stripeOf(load<f64>((intAt(edges, i) >>> 1) + stride, 8));
-    for (let stripe = min(a, b); stripe <= max(a, b); stripe++)
-      setInt(starts, stripe + 2, intAt(starts, stripe + 2) + 1);
+    const at = intAt(edges, i) >>> 1;
+    const ends = index.stripesOf(v128.shuffle<f64>(v128.load(at), v128.load(at + stride), 1, 3));
+    const swapped = v128.shuffle<i32>(ends, ends, 1, 0, 2, 3);
+    const first = i32x4.extract_lane(i32x4.min_s(ends, swapped), 0);
+    const last = i32x4.extract_lane(i32x4.max_s(ends, swapped), 0);
+    setInt(spans, i * 2, first);
+    setInt(spans, i * 2 + 1, last);
+    setInt(starts, first + 2, intAt(starts, first + 2) + 1);
+    setInt(starts, last + 3, intAt(starts, last + 3) - 1);
   }
-  for (let stripe = 2; stripe <= stripes + 1; stripe++)
-    setInt(starts, stripe, intAt(starts, stripe) + intAt(starts, stripe - 1));
+  for (let stripe = 2, size = 0, sum = 0; stripe <= stripes + 1; stripe++) {
+    size += intAt(starts, stripe);
+    sum += size;
+    setInt(starts, stripe, sum);
+  }
   // The start of each stripe lies one place late, so that filling the stripe makes it the start of the next.
   const entries = allocate(intAt(starts, stripes + 1), 4);
   const lastParts = zeroInts(stripes);
   for (let i = 0, part = 0; i < count; i++) {
     const at = intAt(edges, i) >>> 1;
-    const a = index.stripeOf(load<f64>(at, 8));
-    const b = index.stripeOf(load<f64>(at + stride, 8));
     part += intAt(edges, i) & 1;
-    for (let stripe = min(a, b); stripe <= max(a, b); stripe++) {
+    for (let stripe = intAt(spans, i * 2); stripe <= intAt(spans, i * 2 + 1); stripe++) {
       const place = intAt(starts, stripe + 1);
       setInt(starts, stripe + 1, place + 1);
       setInt(entries, place, (at << 1) | i32(intAt(lastParts, stripe) !== part));
