@@ -126,7 +126,7 @@ function partOf(group: Group): Part {
 /** Runs pipelines to their end. Their rows stay in memory if they come to no more than `most` bytes. */
 export async function collect(
   run: Run,
-  pipelines: AsyncIterable<Pipeline>,
+  pipelines: AsyncIterable<Pipeline> | Pipeline[],
   fields: Field[],
   keys: SortKey[] = [],
   most = run.partBytes,

@@ -1,8 +1,10 @@
 // Grouping, in two rounds. Each task groups its own rows, and gives a row of subtotals for each group whenever its table
 // is full. An exchange then brings the subtotals of a group together, and the second round merges them.
+//
+// Tasks that run in turn on the driver's thread pass one table on instead. If that takes all the rows, one round is enough.
 
 import { ByteWriter } from '../base/bytes.js';
-import { newInts } from '../base/memory.js';
+import { newInts, once } from '../base/memory.js';
 import { type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
 import type { Run } from '../engine/run.js';
@@ -18,7 +20,7 @@ import { KeyTable } from '../table/keys.js';
 import { pack, unpack } from '../table/records.js';
 import { BINARY, type Field, findField, settled } from '../table/schema.js';
 import { collect, distribute, fromCollected, fromParts } from './exchange.js';
-import { type Compile, inBatches } from './rows.js';
+import { type Compile, fromMemory, inBatches } from './rows.js';
 
 interface Grouping {
   keys: Field[];
@@ -44,6 +46,10 @@ class Groups {
 
   get bytes(): number {
     return this.accumulators.reduce((bytes, it) => bytes + it.bytes, this.table.bytes + this.records.length);
+  }
+
+  get isExact(): boolean {
+    return this.accumulators.every(({ isExact }) => isExact);
   }
 
   private slotsOf(batch: Batch): Int32Array {
@@ -117,20 +123,40 @@ class Totals extends Batch {
   }
 }
 
+/** The table that is passed on. It has all the rows of the tasks so far, so their order is kept. */
+interface Relay {
+  groups?: Groups;
+  /** The position of the task that may take it next, or -1 once one has not. */
+  next: number;
+}
+
+const relayOf = once((_: Grouping): Relay => ({ next: 0 }));
+
+/** Only one such table is held at a time, so it may be this many times as large. */
+const RELAY_SCALE = 4;
+
 export async function* subtotalRows(
   input: Reader,
   grouping: Grouping,
-  { warn }: OperatorContext,
+  { warn, inline, position, split }: OperatorContext,
 ): AsyncGenerator<Batch> {
   await ready(...grouping.aggregates.map(({ expr }) => expr));
-  let groups = new Groups(grouping);
+  const relay = relayOf(grouping);
+  // The rows of a guessed split may have to be taken back.
+  const hasTurn = inline && position === relay.next && !split.guessed && grouping.keys.length > 0;
+  let groups = (hasTurn && relay.groups) || new Groups(grouping);
+  // How many tasks run on this thread depends on timing, which must not show in a result.
+  let relays = hasTurn && groups.isExact;
+  if (relays) relay.groups = undefined;
+  relay.next = -1;
   for await (const batch of input()) {
     groups.add(batch, warn);
-    if (groups.bytes < grouping.mostBytes) continue;
+    if (groups.bytes < grouping.mostBytes * (relays ? RELAY_SCALE : 1)) continue;
     yield* groups.subtotals();
-    groups = new Groups(grouping);
+    [groups, relays] = [new Groups(grouping), false];
   }
-  yield* groups.subtotals();
+  if (relays) Object.assign(relay, { groups, next: position + 1 });
+  else yield* groups.subtotals();
 }
 
 export async function* totalRows(input: Reader, grouping: Grouping): AsyncGenerator<Batch> {
@@ -148,13 +174,25 @@ export async function groupPipeline(
   const given = fieldsOf(input);
   const keys = names.map((name) => findField(given, name));
   const grouping = { keys, aggregates, mostBytes: run.partBytes };
+  const relay = relayOf(grouping);
   async function* subtotals(): AsyncGenerator<Pipeline> {
-    for await (const pipeline of compile(input))
+    for await (const pipeline of compile(input)) {
       yield withStep(pipeline, step(import.meta.url, subtotalRows, grouping), 'counting');
+      relay.next = relay.next === pipeline.splits.length ? 0 : -1;
+    }
   }
   const fields = [...keys.map(settled), ...aggregates.map(({ name }) => ({ ...BINARY, name }))];
   const order = names.map((name) => ({ name }));
-  const rows = await collect(run, subtotals(), fields, order);
+  let rows = await collect(run, subtotals(), fields, order);
+  const { groups } = relay;
+  if (groups && rows.held) {
+    for (const batch of inBatches(rows.held)) groups.merge(batch);
+    return fromMemory(groups.totals());
+  }
+  if (groups) {
+    const first = await collect(run, [fromMemory(groups.subtotals())], fields, order, 0);
+    rows = { fields, parts: [...first.parts, ...rows.parts], sample: [...first.sample, ...rows.sample] };
+  }
   const pipeline = rows.held
     ? fromCollected(run, rows)
     : fromParts(run, 'grouping', await distribute(run, rows, order), fields);

@@ -11,6 +11,7 @@ import { BINARY, DOUBLE, INTEGER, type Kind, settled } from '../table/schema.js'
 import { type Accumulator, type Call, call, type Definition, type Expr, labelOf } from './expr.js';
 
 class Count implements Accumulator {
+  readonly isExact = true;
   private readonly counts: number[] = [];
 
   get bytes(): number {
@@ -58,6 +59,10 @@ class Sum implements Accumulator {
   constructor(private readonly aggregate: Call) {
     this.kind = aggregate.kind;
     this.given = aggregate.args[0].kind;
+  }
+
+  get isExact(): boolean {
+    return this.given.type !== 'double';
   }
 
   get bytes(): number {
@@ -177,6 +182,7 @@ class Sum implements Accumulator {
  *   state = i32 size of the key, the key, the value's cell
  */
 class Extreme implements Accumulator {
+  readonly isExact = true;
   private readonly out = new ByteWriter();
   /** Where each slot's key starts, its size, and the size of the cell that follows it. */
   private readonly starts = new IntList();

@@ -66,6 +66,8 @@ export const [MAY_BE_TRUE, MAY_BE_FALSE, EITHER] = [1, 2, 3];
 export interface Accumulator {
   /** Roughly the memory that it holds. */
   readonly bytes: number;
+  /** Whether its results are the same to the last bit, whichever rows it adds and whichever it merges. */
+  readonly isExact: boolean;
   /** There are now this many slots. */
   grow(slots: number): void;
   /** Adds each row to its slot. */

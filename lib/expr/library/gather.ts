@@ -17,6 +17,8 @@ export interface Gatherer {
   finish(values: Column): unknown;
   /** Geometries that can stand for these, so that fewer are kept. */
   reduce?(values: Column): Parameters<typeof writeGeometry>[0][];
+  /** To reduce them makes no difference to the result, not even by rounding. */
+  isExact?: boolean;
   /** It must not be emptied before its task has ended, however much it holds. */
   wholeSplits?: boolean;
 }
@@ -59,6 +61,10 @@ export class Gather implements Accumulator {
     private readonly name: string,
     private readonly gatherer: Gatherer,
   ) {}
+
+  get isExact(): boolean {
+    return !this.gatherer.reduce || this.gatherer.isExact === true;
+  }
 
   get bytes(): number {
     return this.gatherer.wholeSplits ? 0 : this.out.length + this.runSlots.length * 8;
@@ -194,6 +200,7 @@ export interface Folder<Value> {
 
 /** Keeps a few doubles for each group, which are also its state. */
 export class Fold<Value> implements Accumulator {
+  readonly isExact = false;
   private readonly totals: number[] = [];
   private readonly width: number;
 

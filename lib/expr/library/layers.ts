@@ -47,9 +47,9 @@ function collectionOf(geometries: Column): Operand {
 }
 
 /** For a function whose result can stand for the geometries that it was taken of. */
-function reducing(merge: (all: Operand) => Shaped): () => Gatherer {
+function reducing(merge: (all: Operand) => Shaped, isExact = false): () => Gatherer {
   const finish = (geometries: Column): Shaped => merge(collectionOf(geometries));
-  return () => ({ finish, reduce: (geometries) => [finish(geometries)] });
+  return () => ({ finish, reduce: (geometries) => [finish(geometries)], isExact });
 }
 
 const multipoint = (xy: number[], points: number[]): Tree =>
@@ -131,7 +131,7 @@ export const LAYERS: Entry[] = [
   gathering(
     'ST_Aggr_ConvexHull(geometry): geometry',
     'The same as `ST_ConvexHull(ST_Collect(...))`.',
-    reducing(hullOf),
+    reducing(hullOf, true),
   ),
   defined('ST_Extent(geometry): geometry', 'The MBR of all, as a polygon.', { start: extent }, { takesNulls: true }),
   gathering(

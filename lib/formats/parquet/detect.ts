@@ -50,7 +50,16 @@ async function readSample(footer: Footer, column: Node, { warn }: PlanContext): 
   if (index < 0) return [];
   const rows = Number(footer.row_groups[index].num_rows);
   const context = { bytesRead: 0, warn };
-  const group = { ...footer.file, rows, from: 0, chunks: chunksOf(footer, index), readBytes: 64 * KB, context };
+  const isSample = typeOf(column) === 'binary';
+  const group = {
+    ...footer.file,
+    rows,
+    from: 0,
+    chunks: chunksOf(footer, index),
+    readBytes: 64 * KB,
+    context,
+    isSample,
+  };
   const cells = (await new Cursor(group, column).take(Math.min(rows, SAMPLE_ROWS))) as Column;
   // If all are plain WKB, which names no SRID, the smallest says as much as the rest.
   const filled = sequence(0, cells.length).filter((row) => cells.sizes[row] > 0);

@@ -76,15 +76,22 @@ export function valueOfKey({ key_value_metadata }: Footer, name: string): string
 }
 
 /** Where each leaf column of a row group lies. */
+const knownChunks = new WeakMap<object, Chunk[]>();
+
+/** The same list each time. */
 export function chunksOf({ file, row_groups }: Footer, group: number): Chunk[] {
-  return row_groups[group].columns.map(({ meta_data, file_path, crypto_metadata }) => {
-    if (file_path) throw unsupported(file.label, 'its rows are in other files');
-    if (!meta_data || crypto_metadata) throw unsupported(file.label, 'it is encrypted');
-    // Some writers give 0 for a dictionary that is not there, or for data pages that are not.
-    const offsets = [meta_data.dictionary_page_offset, meta_data.data_page_offset].map(Number).filter((at) => at > 0);
-    const start = Math.min(...offsets);
-    const end = start + Number(meta_data.total_compressed_size);
-    if (!(start <= end && end <= file.size)) throw new Error('a column lies outside the file');
-    return [start, end, meta_data.codec];
-  });
+  const chunks =
+    knownChunks.get(row_groups[group]) ??
+    row_groups[group].columns.map(({ meta_data, file_path, crypto_metadata }) => {
+      if (file_path) throw unsupported(file.label, 'its rows are in other files');
+      if (!meta_data || crypto_metadata) throw unsupported(file.label, 'it is encrypted');
+      // Some writers give 0 for a dictionary that is not there, or for data pages that are not.
+      const offsets = [meta_data.dictionary_page_offset, meta_data.data_page_offset].map(Number).filter((at) => at > 0);
+      const start = Math.min(...offsets);
+      const end = start + Number(meta_data.total_compressed_size);
+      if (!(start <= end && end <= file.size)) throw new Error('a column lies outside the file');
+      return [start, end, meta_data.codec] as Chunk;
+    });
+  knownChunks.set(row_groups[group], chunks);
+  return chunks;
 }

@@ -27,6 +27,8 @@ export interface Group {
   /** The least that one request asks for, unless the chunk ends first. */
   readBytes: number;
   context: { bytesRead: number; warn(message: string): void };
+  /** Only its first rows are read now, and a scan of them all is likely to follow. */
+  isSample?: boolean;
 }
 
 /** A page as it is stored is needed only until it has been decoded, so the next can be read into the same memory. */
@@ -124,17 +126,27 @@ function decodeBody<T>(header: PageHeader, reader: ChunkReader, decode: (body: B
   });
 }
 
+/** The dictionaries that a sample has decoded. A scan on the same thread is given the same chunks, and takes them over. */
+const sampled = new WeakMap<Chunk, Column>();
+
 /** Each page comes with the place of its first entry that is wanted. */
 export async function* readPages(group: Group, leaf: Node): AsyncGenerator<[Page, first: number], void> {
-  if (!group.chunks[leaf.chunk]) throw new Error(`a row group lacks the column ${leaf.name}`);
-  const [start, end, codec] = group.chunks[leaf.chunk];
+  const chunk = group.chunks[leaf.chunk];
+  if (!chunk) throw new Error(`a row group lacks the column ${leaf.name}`);
+  const [start, end, codec] = chunk;
   if (!canDecompress(codec)) {
     const remedy = 'Write it again with snappy, gzip, zstd, brotli or lz4.';
     throw new GeoshardError('unsupported', `${group.label} is compressed with ${codec ?? 'a new codec'}. ${remedy}`);
   }
   const reader = new ChunkReader(group, start, end);
-  const readDictionary = (header: PageHeader, from: ChunkReader): Promise<Column> =>
-    decodeBody(header, from, (body) => decodeDictionary(header, body, leaf, codec));
+  const readDictionary = async (header: PageHeader, from: ChunkReader): Promise<Column> => {
+    const known = sampled.get(chunk);
+    if (known) from.skip(header.compressed_page_size);
+    const cells = known ?? (await decodeBody(header, from, (body) => decodeDictionary(header, body, leaf, codec)));
+    if (group.isSample) sampled.set(chunk, cells);
+    else sampled.delete(chunk);
+    return cells;
+  };
   let dictionary = nullColumn(BINARY, 0);
   let unwanted = group.from;
   // A writer gives up a dictionary that has grown large, so the later rows of a chunk may never need it.

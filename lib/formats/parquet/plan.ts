@@ -225,12 +225,17 @@ export async function planParquet(files: InputFile[], context: PlanContext): Pro
   const given = options.crs ? parseCrs(options.crs) : null;
   const divisible = plans.every((it) => !isUrl(it.path) && [...it.attributes, ...it.geometry].every(isFlat));
   const most = divisible ? ENOUGH_SPLITS / splits.length : 1;
+  // The last of several is halved even if it is smaller, so that one thread is not left alone with it.
+  const cut = (group: GroupSplit, i: number): GroupSplit[] =>
+    divisible && i > 0 && i === splits.length - 1
+      ? inParts(group, Math.max(2, most), options.splitSize ?? PART_BYTES / 4)
+      : inParts(group, most, options.splitSize ?? PART_BYTES);
   return {
     fields: [...fields, ...folders],
     crs: sharedCrs(plans),
     noGeometry,
     geometryName: names.length === 1 ? names[0] : undefined,
-    splits: splits.flatMap((group) => inParts(group, most, options.splitSize ?? PART_BYTES)),
+    splits: splits.flatMap(cut),
     settings: {
       shapes: [...shapes.keys()].map((shape) => JSON.parse(shape)),
       srid: srid ?? sridOf(given),

@@ -14,21 +14,26 @@ import { columnOfValues } from '../../table/values.js';
 import type { BatchFormat, ReadContext, ReadRequest } from '../input-format.js';
 import { sridOf } from '../text/geometry-cell.js';
 import { Cursor, sliceOf } from './cursor.js';
+import { widthOf } from './encodings.js';
 import { explained } from './footer.js';
 import { columnReader, coordinateReader, type GeometryReader } from './geometry.js';
-import { leavesOf, type Node } from './nodes.js';
+import { isFlat, leavesOf, type Node } from './nodes.js';
 import { type GroupSplit, planParquet, type Settings } from './plan.js';
 import type { StoredRows } from './types.js';
-import { conversionOf, converted, isStoredAs } from './types.js';
+import { conversionOf, converted, isDirect, isStoredAs } from './types.js';
 
+/** Each row is tested against each of them. */
+const FEW_WINDOWS = 8;
+/** Cells of a fixed size up to this cannot make a batch large. */
+const NARROW_BYTES = 16;
 const [BATCH_ROWS, BATCH_BYTES] = [8192, 8 * MB];
 
 /** The same rows of each column that is read, by the position of its first chunk. */
 type Rows = Map<number, StoredRows>;
 
 /** A dictionary can hide how large rows are until they are copied, so they are measured before that. */
-function* withinBatchBytes(rows: Rows, count: number): Generator<[Rows, number]> {
-  const flat = [...rows.values()].filter((stored): stored is Column => !Array.isArray(stored));
+function* withinBatchBytes(rows: Rows, count: number, varying: Node[]): Generator<[Rows, number]> {
+  const flat = varying.map(({ chunk }) => rows.get(chunk) as Column);
   if (flat.reduce((bytes, column) => bytes + totalSize(column), 0) <= BATCH_BYTES) return yield [rows, count];
   for (let from = 0, to = 0; from < count; from = to) {
     for (let bytes = 0; to < count && bytes < BATCH_BYTES; to++) {
@@ -47,22 +52,38 @@ async function* readRows(split: GroupSplit, nodes: Node[], context: ReadContext)
   const readBytes = isUrl(path) ? Math.max(256 * KB, share) : 64 * KB;
   const group = { path, label, rows: stored, from, chunks, readBytes, context };
   const cursors = columns.map((node) => new Cursor(group, node));
+  const varying = columns.filter((node) => isFlat(node) && !(widthOf(node) > 0 && widthOf(node) <= NARROW_BYTES));
   const step = Math.max(1, Math.min(BATCH_ROWS, Math.floor((BATCH_BYTES * stored) / split.fullBytes)));
   for (let done = from, count = 0; done < to; done += count) {
     // A batch ends with a page, unless that would make it small.
     const left = await Promise.all(cursors.map((cursor) => cursor.leftInPage()));
     count = Math.min(step, to - done, ...left.filter((rows) => rows * 8 >= step));
     const values = await Promise.all(cursors.map((cursor) => cursor.take(count)));
-    yield* withinBatchBytes(new Map(columns.map(({ chunk }, i) => [chunk, values[i]])), count);
+    yield* withinBatchBytes(new Map(columns.map(({ chunk }, i) => [chunk, values[i]])), count, varying);
   }
 }
 
 /** The bad rows of a batch: for each, what is wrong and what it holds. */
 type Faults = Map<number, [reason: string, text: string]>;
 
-function readGeometries(reader: GeometryReader, kind: Kind, count: number, faults: Faults): Column {
+/** Where the geometries need no parsing, and there are windows, it also tells which rows meet them. */
+function readGeometries(
+  reader: GeometryReader,
+  kind: Kind,
+  count: number,
+  faults: Faults,
+  windows?: Float64Array,
+): { cells: Column; meeting?: Int32Array } {
   const { cells } = reader;
-  if (cells && scratch((space) => arePlain(space, space.putColumns([cells]), count))) return cells.as(kind);
+  const plain =
+    cells &&
+    scratch((space) => {
+      const table = space.putColumns([cells]);
+      if (!arePlain(space, table, count)) return undefined;
+      const rows = windows && space.run.rowsMeeting(table, count, space.put(windows), windows.length / 4);
+      return { cells: cells.as(kind), meeting: rows ? space.ints(rows, space.result()) : undefined };
+    });
+  if (plain) return plain;
   const builder = new ColumnBuilder(
     kind,
     count,
@@ -78,7 +99,7 @@ function readGeometries(reader: GeometryReader, kind: Kind, count: number, fault
       if (!faults.has(row)) faults.set(row, [error.message, reader.text(row)]);
     }
   }
-  return builder.finish();
+  return { cells: builder.finish() };
 }
 
 /** Some cells, and what has yet to be done to make them a column. */
@@ -117,7 +138,8 @@ function pendingAttribute(
 ): Pending {
   const finish = (cells: StoredRows): Column => readAttribute(cells, node, field, split, context);
   // Any other conversion may warn or fail, which must not depend on the rows that are kept.
-  const canWait = !Array.isArray(stored) && isStoredAs(node, field) && conversionOf(node).direct;
+  const canWait =
+    !Array.isArray(stored) && isStoredAs(node, field) && isDirect(node, { ...conversionOf(node), kind: field });
   return canWait ? { cells: stored, finish } : { cells: finish(stored) };
 }
 
@@ -144,6 +166,8 @@ async function* readGroup(
   const geometry = skips || !settings.everyGeometry || request.columns.includes(GEOMETRY.name) ? own : [];
   const wanted = fields.flatMap(({ name }, i) => (request.columns.includes(name) || decides(i) ? [i] : []));
   const given = [...wanted.map((i) => fields[i]), ...(geometry.length > 0 ? [GEOMETRY] : [])];
+  const windows =
+    request.windows && request.windows.length <= FEW_WINDOWS ? Float64Array.from(request.windows.flat()) : undefined;
   let first = 0;
   for await (const [rows, count] of readRows(
     split,
@@ -161,20 +185,24 @@ async function* readGroup(
       if (!node.geometry) return pendingAttribute(storedOf(node), node, fields[i], split, context);
       const { crs, encoding } = node.geometry;
       const reader = columnReader(storedOf(node), node, encoding, sridOf(crs));
-      return { cells: cast(readGeometries(reader, { type: 'geometry', crs }, count, faults), fields[i]) };
+      return { cells: cast(readGeometries(reader, { type: 'geometry', crs }, count, faults).cells, fields[i]) };
     });
+    let meeting: Int32Array | undefined;
     if (geometry.length > 0) {
       const reader =
         geometry.length > 1
           ? coordinateReader(geometry.map(storedOf), geometry)
           : columnReader(storedOf(geometry[0]), geometry[0], encoding, settings.srid);
-      columns.push({ cells: readGeometries(reader, GEOMETRY, count, faults) });
+      const read = readGeometries(reader, GEOMETRY, count, faults, windows);
+      columns.push({ cells: read.cells });
+      meeting = read.meeting;
     }
     for (const [row, fault] of [...faults].sort((a, b) => a[0] - b[0])) context.reject(first + row, ...fault);
     first += count;
     context.lines += count;
     const batch = new StoredBatch(count, (name) => columns[given.indexOf(findField(given, name))]);
-    if (faults.size < count) yield faults.size > 0 ? batch.filter((row) => !faults.has(row)) : batch;
+    if (faults.size === 0) yield meeting && meeting.length < count ? batch.take(meeting) : batch;
+    else if (faults.size < count) yield batch.filter((row) => !faults.has(row));
   }
 }
 

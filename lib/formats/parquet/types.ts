@@ -199,6 +199,12 @@ export function jsonValueOf(leaf: Node): (stored: unknown) => unknown {
   };
 }
 
+/** Whether a flat column is converted without JavaScript values, and so with no warning or failure. */
+export function isDirect(node: Node, { kind, direct }: Conversion = conversionOf(node)): boolean {
+  // A damaged schema may give a type to values of another size.
+  return direct === 'as is' ? [0, widthOf(node)].includes(CODECS[kind.type].width) : direct !== undefined;
+}
+
 /** A column of the conversion's kind, from some rows as they are stored. */
 export function converted(
   stored: StoredRows,
@@ -209,9 +215,7 @@ export function converted(
   if (Array.isArray(stored)) return columnOf(conversion, stored, warn);
   const { kind, direct } = conversion;
   const { bytes, view, starts, sizes } = stored;
-  // A damaged schema may give a type to values of another size.
-  const fits = [0, widthOf(node)].includes(CODECS[kind.type].width);
-  if (direct === 'as is' && fits) return new Column(kind, bytes, starts, sizes, view);
+  if (direct === 'as is' && isDirect(node, conversion)) return new Column(kind, bytes, starts, sizes, view);
   if (direct && direct !== 'as is') {
     return scratch((space) => {
       const cells = space.run.widenValues(space.putColumns([stored]), sizes.length, WIDENED[direct]);

@@ -1,7 +1,7 @@
 // The MBRs of geometries. A corner is one vector of x and y, and a box is two: 32 bytes, all NaN if there is no MBR.
 
 import { Address, allocate, byteAt, Cells, check, intAt, report, setInt } from './memory';
-import { LINE, POINT, POLYGON, strideOf } from './wkb';
+import { LINE, POINT, POINT_BYTES, POLYGON, strideOf } from './wkb';
 
 const MALFORMED = 'a geometry is malformed';
 /** Well above the nesting that any parser lets in, and well below what the stack holds. */
@@ -47,7 +47,7 @@ function clearIfEmpty(box: Address): void {
 
 /** Writes the MBR of a cell of WKB, which may be null. */
 export function writeBox(start: Address, size: i32, box: Address): void {
-  if (size === 21 && byteAt(start + 1) === POINT) setBox(box, v128.load(start, 5), v128.load(start, 5));
+  if (size === POINT_BYTES && byteAt(start + 1) === POINT) setBox(box, v128.load(start, 5), v128.load(start, 5));
   else {
     setBox(box, f64x2.splat(f64.POSITIVE_INFINITY), f64x2.splat(f64.NEGATIVE_INFINITY));
     if (size >= 0) extend(box, start, start + size, 0);
@@ -59,6 +59,25 @@ export function boxesOf(geometries: Cells, rows: i32): Address {
   const boxes = allocate(rows, 32);
   for (let row = 0; row < rows; row++) writeBox(geometries.start(row), geometries.size(row), boxes + row * 32);
   return boxes;
+}
+
+/** Lists the rows whose MBR meets any of some windows, and reports how many they are. */
+export function rowsMeeting(geometries: Cells, rows: i32, windows: Address, count: i32): Address {
+  const kept = allocate(rows, 4);
+  const box = allocate(1, 32);
+  let length = 0;
+  for (let row = 0; row < rows; row++) {
+    writeBox(geometries.start(row), geometries.size(row), box);
+    let meets = 0;
+    for (let at = windows; at < windows + count * 32; at += 32) {
+      const sides = v128.and(f64x2.le(v128.load(box), v128.load(at, 16)), f64x2.ge(v128.load(box, 16), v128.load(at)));
+      meets |= i32(i64x2.all_true(sides));
+    }
+    setInt(kept, length, row);
+    length += meets;
+  }
+  report(0, length);
+  return kept;
 }
 
 /** The box around each `run` of the boxes from `from` up to `to`. */

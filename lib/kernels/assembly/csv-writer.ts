@@ -1,12 +1,11 @@
 // Rows as lines of delimited text, with quotes only where they are needed.
 import { Address, byteAt, Cells, copy, intAt, report, stackTop } from './memory';
 import { printCell, reserve, TEXT, WKT } from './printer';
+import { POINT_BYTES } from './wkb';
 
 const LF = 0x0a;
 const CR = 0x0d;
 const QUOTE = 0x22;
-/** No geometry with two of anything is as small as a point. */
-const POINT_BYTES = 21;
 
 function holds(bytes: v128, byte: i32): v128 {
   return i8x16.eq(bytes, i8x16.splat(i8(byte)));

@@ -1,7 +1,7 @@
 // The kernels that the library may call. ../workspace.ts says how it does.
 export { calculate } from './arithmetic';
 export { listBorders } from './borders';
-export { boxesOf, centresOf, extentsOf, roundOutward, takeBoxes } from './boxes';
+export { boxesOf, centresOf, extentsOf, roundOutward, rowsMeeting, takeBoxes } from './boxes';
 export { openCells, recallCells } from './cells';
 export { columnOfSlots, cutRecords, openText } from './csv-reader';
 export { printLines } from './csv-writer';

@@ -1,7 +1,7 @@
 // Cells as text. The text is the last thing on the stack, so it can grow as it is written.
 import { printDecimal, printDouble, printInteger } from './digits';
 import { Address, allocate, byteAt, Cells, NULL, report, stackTop } from './memory';
-import { COLLECTION, LINE, POINT, POLYGON, strideOf } from './wkb';
+import { COLLECTION, LINE, POINT, POINT_BYTES, POLYGON, strideOf } from './wkb';
 
 // The ways to print, as table/printing.ts has them. That of a decimal has its scale in the bits above these.
 export const TEXT = 0;
@@ -96,11 +96,22 @@ function printGeometry(json: bool, out: Address): Address {
   return printBody(type, dims, false, printWord(unchecked(TAGS[dims]), named));
 }
 
+/** The commonest geometry, as WKT. */
+function printPoint(vertex: Address, out: Address): Address {
+  const between = printDouble(load<f64>(vertex), printWord('POINT (', out));
+  store<u8>(between, 0x20);
+  const end = printDouble(load<f64>(vertex, 8), between + 1);
+  store<u8>(end, 0x29);
+  return end + 1;
+}
+
 /** Appends a cell that is not null or empty, and returns where the text ends. There is room for an item after it. */
 export function printCell(start: Address, size: i32, way: i32, out: Address): Address {
   reserve(out, way === WKT || way === GEOJSON ? 0 : size * 3 + (way >> WAY_BITS));
   if (way === INTEGER) return printInteger(load<i64>(start), out);
   if (way === DOUBLE) return printDouble(load<f64>(start), out);
+  if (way === WKT && size === POINT_BYTES && load<u32>(start, 1) === POINT && !isNaN(load<f64>(start, 5)))
+    return printPoint(start + 5, out);
   read = start;
   if (way === WKT || way === GEOJSON) return printGeometry(way === GEOJSON, out);
   return printDecimal(start, size, way >> WAY_BITS, (way & 7) === TRIMMED_DECIMAL, out);

@@ -124,6 +124,7 @@ export function unsnappy(start: Address, end: Address, size: i32): Address {
     const from = out - i32(distance);
     // A copy may run into its own output, and must then go in steps that are no longer than its distance.
     if (distance >= 16) copy(from, length, out);
+    else if (distance >= 8) for (let i = 0; i < length; i += 8) store<i64>(out + i, load<i64>(from + i));
     else for (let i = 0; i < length; i++) store<u8>(out + i, byteAt(from + i));
     out += length;
   }

@@ -5,6 +5,8 @@ export const POINT = 1;
 export const LINE = 2;
 export const POLYGON = 3;
 export const COLLECTION = 7;
+/** With no Z or M. No geometry with two of anything is as small. */
+export const POINT_BYTES = 21;
 /** In place of an address. */
 const WRONG = i32.MAX_VALUE;
 
@@ -59,7 +61,7 @@ export function areWellFormed(geometries: Cells, rows: i32, levels: i32, strict:
   for (let row = 0; row < rows; row++) {
     const start = geometries.start(row);
     const end = start + geometries.size(row);
-    if (end - start === 21 && isPlainPoint(start)) continue;
+    if (end - start === POINT_BYTES && isPlainPoint(start)) continue;
     if (end >= start && endOf(start, end, levels, strict) !== end) return false;
   }
   return true;
