@@ -82,10 +82,12 @@ function report(error: unknown, name: string, terminal: Terminal): number {
   return error.kind === 'usage' ? 2 : 1;
 }
 
+const setFlag = (flag: string): void => process.getBuiltinModule('node:v8').setFlagsFromString(flag);
 // V8 optimises a large function after a few calls, and those of SQLite or the SQL parser take it longer than a small query
 // runs. A module keeps the budget of work that was set when it loaded, so the others get the second, as on Node 20.
-tuning.onLoading = (loading) =>
-  process.getBuiltinModule('node:v8').setFlagsFromString(`--wasm-tiering-budget=${loading ? 1e9 : 1_800_000}`);
+tuning.onLoading = (loading) => setFlag(`--wasm-tiering-budget=${loading ? 1e9 : 1_800_000}`);
+// Buffers count towards the size at which V8 marks the whole heap. A thread's is so small that a few batches would reach it.
+tuning.beforeThread = () => setFlag('--initial-old-space-size=64');
 
 const interruption = new AbortController();
 // The first signal lets the run clean up after itself; a second finds no handler, and ends the process.

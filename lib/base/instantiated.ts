@@ -1,7 +1,11 @@
 // Loading other people's WebAssembly: SQLite, GEOS, zstd and PostgreSQL's parser.
 
-/** A program that owns its process may tune V8 for the modules that will do little. It is told while one is loading. */
-export const tuning = { onLoading: (_loading: boolean): void => undefined };
+/** A program that owns its process may tune V8. */
+export const tuning = {
+  /** It is told while a module is loading that will do little. */
+  onLoading: (_loading: boolean): void => undefined,
+  beforeThread: (): void => undefined,
+};
 
 /**
  * Loading is no work that Node's event loop knows of, and a loop that has none stops to wait for V8's compilers too, which

@@ -36,10 +36,9 @@ class Count implements Accumulator {
   }
 
   results(slots: Int32Array): Column {
-    return numberColumn(
-      'integer',
-      new Float64Array(slots).map((slot) => this.counts[slot]),
-    );
+    const counts = new Float64Array(slots.length);
+    for (let row = 0; row < slots.length; row++) counts[row] = this.counts[slots[row]];
+    return numberColumn('integer', counts);
   }
 }
 

@@ -1,4 +1,5 @@
 // Lengths of time, spelled as PostgreSQL spells them. They count microseconds, and a day always has 24 hours.
+import { formatClock } from './time.js';
 
 export const SECOND = 1e6;
 export const DAY: number = 86_400 * SECOND;
@@ -59,7 +60,7 @@ export function formatInterval(microseconds: number): string {
   const [sign, size] = [microseconds < 0 ? '-' : '', Math.abs(microseconds)];
   const days = Math.floor(size / DAY);
   const fraction = `.${String(size % SECOND).padStart(6, '0')}`.replace(/\.?0+$/, '');
-  const clock = sign + new Date(Math.floor((size % DAY) / 1000)).toISOString().slice(11, 19) + fraction;
+  const clock = sign + formatClock(Math.floor((size % DAY) / SECOND)) + fraction;
   if (days === 0) return clock;
   return `${sign}${days} ${days === 1 && !sign ? 'day' : 'days'}${size % DAY > 0 ? ` ${clock}` : ''}`;
 }

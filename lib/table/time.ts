@@ -66,22 +66,28 @@ export function monthOfDay(day: number): number {
   return day < firstDayOf(guess + 1) ? guess : guess + 1;
 }
 
-/** The calendar repeats every 400 years, which carries it beyond the range of a Date. */
-const DAYS_PER_ERA = 146097;
+const twoDigits = (value: number): string => (value < 10 ? `0${value}` : `${value}`);
 
 export function formatDate(days: number): string {
-  const eras = Math.floor(days / DAYS_PER_ERA);
-  const iso = new Date((days - eras * DAYS_PER_ERA) * 86_400_000).toISOString();
-  const year = Number(iso.slice(0, 4)) + eras * 400;
+  const month = monthOfDay(days);
+  const year = Math.floor(month / 12);
   const sign = year < 0 ? '-' : year > 9999 ? '+' : '';
-  return sign + String(Math.abs(year)).padStart(sign ? 6 : 4, '0') + iso.slice(4, 10);
+  const digits = String(Math.abs(year)).padStart(sign ? 6 : 4, '0');
+  return `${sign}${digits}-${twoDigits(month - year * 12 + 1)}-${twoDigits(days - firstDayOf(month) + 1)}`;
+}
+
+/** Whole seconds since midnight, as HH:MM:SS. */
+export function formatClock(seconds: number): string {
+  const minutes = Math.floor(seconds / 60);
+  return `${twoDigits(Math.floor(minutes / 60))}:${twoDigits(minutes % 60)}:${twoDigits(seconds % 60)}`;
 }
 
 /** With as many groups of three decimals as the value needs. */
 export function formatInstant(nanos: bigint, local: boolean): string {
   const days = floorDivide(nanos, NANOS_PER_DAY);
   const ofDay = Number(nanos - days * NANOS_PER_DAY);
-  const time = new Date(Math.floor(ofDay / 1e9) * 1000).toISOString().slice(10, 19);
-  const fraction = `.${String(ofDay % 1e9).padStart(9, '0')}`.replace(/\.?(000)+$/, '');
-  return formatDate(Number(days)) + time + fraction + (local ? '' : 'Z');
+  const seconds = Math.floor(ofDay / 1e9);
+  const rest = ofDay - seconds * 1e9;
+  const fraction = rest > 0 ? `.${String(rest).padStart(9, '0')}`.replace(/(000)+$/, '') : '';
+  return `${formatDate(Number(days))}T${formatClock(seconds)}${fraction}${local ? '' : 'Z'}`;
 }

@@ -181,20 +181,25 @@ function splitsOf(plan: FilePlan, order: number[], shape: number, keys: string[]
 /** A table with fewer row groups than this would leave threads idle. */
 const ENOUGH_SPLITS = 8;
 const PART_BYTES = 8 * MB;
+/** Arrow's writers end a large page after a multiple of so many rows. One that lies in two splits is decoded twice. */
+const PAGE_STEP = 1024;
 
 /** A large row group as several splits. Each must walk the headers of the pages before its own, so they are kept few. */
 function inParts(group: GroupSplit, most: number, splitBytes: number): GroupSplit[] {
   const { stored, bytes, line = 1 } = group;
   const parts = Math.floor(Math.min(most, bytes / splitBytes, stored / 2));
   if (parts < 2) return [group];
+  const step = stored / parts >= 2 * PAGE_STEP ? PAGE_STEP : 1;
   return Array.from({ length: parts }, (_, i) => {
-    const [from, to] = [i, i + 1].map((edge) => Math.floor((stored * edge) / parts));
+    const [from, to] = [i, i + 1].map((edge) =>
+      edge === parts ? stored : Math.round((stored * edge) / parts / step) * step,
+    );
     // Of the nulls in a part, all that is known is whether there may be none, some or only those.
     const statistics = group.statistics?.map(
       (it): ColumnStatistics | null => it && [it[0], it[1], it[2] >= stored ? to - from : Math.min(1, it[2])],
     );
     const counts = group.rows === undefined ? {} : { rows: to - from, statistics };
-    return { ...group, ...counts, from, to, line: line + from, bytes: Math.ceil(bytes / parts) };
+    return { ...group, ...counts, from, to, line: line + from, bytes: Math.ceil((bytes * (to - from)) / stored) };
   });
 }
 

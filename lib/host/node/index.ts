@@ -8,7 +8,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { MessagePort } from 'node:worker_threads';
 import zlib from 'node:zlib';
 import { messageOf } from '../../base/errors.js';
-import { instantiated } from '../../base/instantiated.js';
+import { instantiated, tuning } from '../../base/instantiated.js';
 import type { Codecs, Files, Host, Memory, Modules, Network, Runtime, Threads } from '../host.js';
 import { availableCores } from './cores.js';
 import { holdTemporary, localStorage, realPath } from './local.js';
@@ -147,6 +147,7 @@ const nowhere = lazy(() => {
 const threads: Threads = {
   cores: availableCores,
   startThread(url, receive, ended) {
+    tuning.beforeThread();
     // Started from text, because a worker that is given a file rejects a parent's `--input-type`.
     const worker = new (builtin('node:worker_threads').Worker)(`import(${JSON.stringify(url)})`, {
       eval: true,

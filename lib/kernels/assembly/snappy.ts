@@ -12,6 +12,8 @@ const STRETCH = 65536;
 const TABLE_BITS = 14;
 /** For each hash of some bytes, the last place in the stretch where they were seen. */
 const TABLE = i32(memory.data(2 << TABLE_BITS, 16));
+/** From here on the runtime's copy is worth its call. */
+const LONG_LITERAL = 512;
 const DAMAGED = 'it is not valid Snappy';
 
 function writeLiteral(start: Address, size: i32, out: Address): Address {
@@ -108,7 +110,9 @@ export function unsnappy(start: Address, end: Address, size: i32): Address {
       if (extra > 0) length = i32(next & (u32.MAX_VALUE >> (32 - extra * 8))) + 1;
       at += 1 + extra;
       check(length > 0 && length <= end - at && length <= outEnd - out, DAMAGED);
-      out = copy(at, length, out);
+      if (length > LONG_LITERAL) memory.copy(out, at, length);
+      else copy(at, length, out);
+      out += length;
       at += length;
       continue;
     }
