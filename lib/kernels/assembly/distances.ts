@@ -19,6 +19,16 @@ function gapOf(point: v128, a: v128, b: v128): v128 {
   return f64x2.pmax(f64x2.splat(0), beyond);
 }
 
+/** The squares of the distances to the nearer ends of two edges, with one in each lane. NaN where a point is beside its edge. */
+function toEnds(x: v128, y: v128, ax: v128, ay: v128, bx: v128, by: v128): v128 {
+  const edgeX = f64x2.sub(bx, ax);
+  const edgeY = f64x2.sub(by, ay);
+  const along = f64x2.add(f64x2.mul(f64x2.sub(x, ax), edgeX), f64x2.mul(f64x2.sub(y, ay), edgeY));
+  const isAfter = f64x2.gt(along, f64x2.splat(0));
+  const toEnd = squared(f64x2.sub(x, v128.bitselect(bx, ax, isAfter)), f64x2.sub(y, v128.bitselect(by, ay, isAfter)));
+  return v128.or(toEnd, v128.and(isAfter, f64x2.lt(along, squared(edgeX, edgeY))));
+}
+
 /** To two edges at once, from a to b, with one in each lane. It is never below the gap to an edge's MBR. */
 function toEdges(x: v128, y: v128, ax: v128, ay: v128, bx: v128, by: v128, scale: f64): v128 {
   const one = f64x2.splat(1);
@@ -60,6 +70,8 @@ function toShape(point: v128, box: Address, scale: f64): f64 {
   const x = f64x2.splat(f64x2.extract_lane(point, 0));
   const y = f64x2.splat(f64x2.extract_lane(point, 1));
   let least = f64x2.splat(f64.POSITIVE_INFINITY);
+  // Most edges are nearest at an end, and those need only one root between them.
+  let leastSquared = least;
   for (let at = type > POLYGON ? wkb + 9 : wkb, end = wkb + load<i32>(box, 32); at < end; ) {
     let paths = isArea ? load<i32>(at, 5) : 1;
     let odd = 0;
@@ -71,10 +83,13 @@ function toShape(point: v128, box: Address, scale: f64): f64 {
         const d = min(b + stride, at - stride);
         const a = b - stride;
         const c = d - stride;
-        least = f64x2.pmin(
-          least,
-          inline.always(toEdges(x, y, pairOf(a, c), pairOf(a + 8, c + 8), pairOf(b, d), pairOf(b + 8, d + 8), scale)),
-        );
+        const ax = pairOf(a, c);
+        const ay = pairOf(a + 8, c + 8);
+        const bx = pairOf(b, d);
+        const by = pairOf(b + 8, d + 8);
+        const ends = inline.always(toEnds(x, y, ax, ay, bx, by));
+        if (v128.any_true(f64x2.ne(ends, ends))) least = f64x2.pmin(least, toEdges(x, y, ax, ay, bx, by, scale));
+        else leastSquared = f64x2.pmin(leastSquared, ends);
       }
       for (let b = first + stride; b < at && mayMeet; b += stride) {
         const crossed = crossings(v128.load(b - stride), v128.load(b), point);
@@ -84,6 +99,7 @@ function toShape(point: v128, box: Address, scale: f64): f64 {
     }
     if (isArea && odd !== 0) return 0;
   }
+  least = f64x2.pmin(least, f64x2.mul(f64x2.sqrt(leastSquared), f64x2.splat(scale)));
   return min(f64x2.extract_lane(least, 0), f64x2.extract_lane(least, 1));
 }
 

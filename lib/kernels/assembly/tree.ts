@@ -4,7 +4,7 @@
 // Eight siblings make a group of 128 bytes: their xmins, ymins, xmaxs and ymaxs. A missing sibling is NaN, which fails
 // every test. The children of a level's node n are group n of the level below, and level 0 holds the rows' own boxes.
 import { roundOutward } from './boxes';
-import { Address, allocate, byteAt, intAt, release, report, setInt } from './memory';
+import { Address, allocate, intAt, release, report, setInt } from './memory';
 
 export const GROUP_BYTES = 128;
 export const MOST_LEVELS = 12;
@@ -80,17 +80,20 @@ export function repeats(boxes: Address, query: i32): bool {
   return (i32(query > 0) & i32(i64x2.all_true(v128.and(same, f64x2.eq(point, v128.load(box, 16)))))) === 1;
 }
 
-/** Which of four siblings meet a box. */
-function meeting(siblings: Address, box: Address): i32 {
-  const across = v128.and(
-    f32x4.le(v128.load(siblings), v128.load32_splat(box, 8)),
-    f32x4.ge(v128.load(siblings, 64), v128.load32_splat(box)),
-  );
-  const along = v128.and(
-    f32x4.le(v128.load(siblings, 32), v128.load32_splat(box, 12)),
-    f32x4.ge(v128.load(siblings, 96), v128.load32_splat(box, 4)),
-  );
-  return i32x4.bitmask(v128.and(across, along));
+/** Which of four siblings meet a box, whose sides are each in all lanes. */
+function meetingFour(siblings: Address, xmin: v128, ymin: v128, xmax: v128, ymax: v128): v128 {
+  const across = v128.and(f32x4.le(v128.load(siblings), xmax), f32x4.ge(v128.load(siblings, 64), xmin));
+  return v128.and(across, v128.and(f32x4.le(v128.load(siblings, 32), ymax), f32x4.ge(v128.load(siblings, 96), ymin)));
+}
+
+/** A bit for each node of a group that meets a box. */
+function meeting(group: Address, box: Address): i32 {
+  const xmin = v128.load32_splat(box);
+  const ymin = v128.load32_splat(box, 4);
+  const xmax = v128.load32_splat(box, 8);
+  const ymax = v128.load32_splat(box, 12);
+  const low = i32x4.bitmask(meetingFour(group, xmin, ymin, xmax, ymax));
+  return low | (i32x4.bitmask(meetingFour(group + 16, xmin, ymin, xmax, ymax)) << 4);
 }
 
 /** For each byte, the places of its set bits. */
@@ -107,7 +110,6 @@ for (let mask = 0; mask < 256; mask++) {
  */
 export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
   const rounded = roundOutward(boxes, count);
-  const masks = allocate(CAPACITY, 1);
   // Each pair of a query and a group has its place in two lists, and the level below gets two more.
   let queries = allocate(CAPACITY, 4);
   let groups = allocate(CAPACITY, 4);
@@ -122,11 +124,6 @@ export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
   }
   for (let level = levelCount - 1; level >= 0; level--) {
     const first = intAt(LEVELS, level);
-    for (let i = 0; i < pairs; i++) {
-      const group = first + intAt(groups, i) * GROUP_BYTES;
-      const box = rounded + intAt(queries, i) * 16;
-      store<u8>(masks + i, meeting(group, box) | (meeting(group + 16, box) << 4));
-    }
     let filled = 0;
     for (let i = 0, start = 0, before = -1; i < pairs; i++) {
       const query = intAt(queries, i);
@@ -138,13 +135,15 @@ export function searchBoxes(boxes: Address, count: i32, most: i32): i32 {
         break;
       }
       // All eight children are written, those that were met first, and the list grows by only as many as those.
-      const places = v128.load8x8_u(PLACES + byteAt(masks + i) * 8);
+      const group = first + intAt(groups, i) * GROUP_BYTES;
+      const mask = meeting(group, rounded + query * 16);
+      const places = v128.load8x8_u(PLACES + mask * 8);
       const base = i32x4.splat(intAt(groups, i) << 3);
       v128.store(nextGroups + filled * 4, i32x4.add(base, i32x4.extend_low_i16x8_u(places)));
       v128.store(nextGroups + filled * 4, i32x4.add(base, i32x4.extend_high_i16x8_u(places)), 16);
       v128.store(nextQueries + filled * 4, i32x4.splat(query));
       v128.store(nextQueries + filled * 4, i32x4.splat(query), 16);
-      filled += popcnt(byteAt(masks + i));
+      filled += popcnt(mask);
       if (filled - start > most) {
         setInt(ranges, query * 2 + 1, CROWDED);
         filled = start;
