@@ -94,42 +94,50 @@ function insertionSort(keys: Cells, rows: Address, count: i32, depth: i32): void
   }
 }
 
-/** The rows in the order of their keys; those with equal keys stay in theirs. A radix sort, four bytes at a time. */
+/** A range of rows, and the depth up to which their keys are equal. */
+const TASK_BYTES = 12;
+
+/** Sorts a range by the next four bytes that differ. What that leaves tied become tasks from `tasks` on, whose end it returns. */
+function sortRange(keys: Cells, rows: Address, length: i32, known: i32, words: Address, tasks: Address): Address {
+  const first = intAt(rows, 0);
+  // What all of them share is passed over in one go.
+  let shared = keys.size(first) - known;
+  for (let i = 1; i < length && shared > 0; i++)
+    shared = sharedLength(keys.start(first) + known, keys.start(intAt(rows, i)) + known, shared);
+  const depth = known + shared;
+  if (depth === keys.size(first)) return tasks;
+  for (let i = 0; i < length; i++) {
+    // What lies beyond a key's end counts as zeros.
+    const kept = min(4, keys.size(intAt(rows, i)) - depth) * 8;
+    setInt(words, i, i32(bswap<u64>((load<u64>(keys.start(intAt(rows, i)) + depth) & ((u64(1) << kept) - 1)) << 32)));
+  }
+  radixSort(words, rows, length);
+  let task = tasks;
+  for (let start = 0, end = 1; end <= length; end++) {
+    if (end < length && intAt(words, end) === intAt(words, start)) continue;
+    const goesOn = end - start > 1 && keys.size(intAt(rows, start)) > depth + 4;
+    if (goesOn && end - start < FEW_KEYS) insertionSort(keys, rows + start * 4, end - start, depth + 4);
+    else if (goesOn) {
+      v128.store(task, i32x4(rows + start * 4, end - start, depth + 4, 0));
+      task += TASK_BYTES;
+    }
+    start = end;
+  }
+  return task;
+}
+
+/**
+ * The rows in the order of their keys; those with equal keys stay in theirs. It is a radix sort. V8 optimises a kernel only
+ * for its next call, so the work is left to one that is called often.
+ */
 export function sortKeys(keys: Cells, count: i32): Address {
   const order = allocate(count, 4);
   const words = allocate(count, 4);
   for (let row = 0; row < count; row++) setInt(order, row, row);
-  // A task is a range of `order`, and the depth up to which its keys are equal.
-  const tasks = allocate(count / FEW_KEYS + 1, 12);
-  v128.store(tasks, i32x4(0, count, 0, 0));
-  for (let task = tasks; task >= tasks && count > 0; task -= 12) {
-    const rows = order + intAt(task, 0) * 4;
-    const length = intAt(task, 1);
-    const first = intAt(rows, 0);
-    // What all of them share is passed over in one go.
-    let depth = intAt(task, 2);
-    let shared = keys.size(first) - depth;
-    for (let i = 1; i < length && shared > 0; i++)
-      shared = sharedLength(keys.start(first) + depth, keys.start(intAt(rows, i)) + depth, shared);
-    depth += shared;
-    if (depth === keys.size(first)) continue;
-    for (let i = 0; i < length; i++) {
-      // What lies beyond a key's end counts as zeros.
-      const kept = min(4, keys.size(intAt(rows, i)) - depth) * 8;
-      setInt(words, i, i32(bswap<u64>((load<u64>(keys.start(intAt(rows, i)) + depth) & ((u64(1) << kept) - 1)) << 32)));
-    }
-    radixSort(words, rows, length);
-    for (let start = 0, end = 1; end <= length; end++) {
-      if (end < length && intAt(words, end) === intAt(words, start)) continue;
-      const goesOn = end - start > 1 && keys.size(intAt(rows, start)) > depth + 4;
-      if (goesOn && end - start < FEW_KEYS) insertionSort(keys, rows + start * 4, end - start, depth + 4);
-      else if (goesOn) {
-        v128.store(task, i32x4(((rows - order) >> 2) + start, end - start, depth + 4, 0));
-        task += 12;
-      }
-      start = end;
-    }
-  }
+  const tasks = allocate(count / FEW_KEYS + 1, TASK_BYTES);
+  v128.store(tasks, i32x4(order, count, 0, 0));
+  for (let task = tasks; task >= tasks && count > 0; task -= TASK_BYTES)
+    task = sortRange(keys, intAt(task, 0), intAt(task, 1), intAt(task, 2), words, task);
   release(words);
   return order;
 }
