@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { createIndex, info, query } from '../../dist/lib/index.js';
+import { createIndex, info, query, sql } from '../../dist/lib/index.js';
 import { duckdb } from '../support/duckdb.js';
 import { mutations, survives } from '../support/mutations.js';
 import { lines, rowsOf, sandbox, textOf } from '../support/sandbox.js';
@@ -132,6 +132,42 @@ test('a bad geometry is a bad row', async () => {
   await assert.rejects(textOf(query(file)), /bad.parquet, row 2: /);
   const skipping = query(file, { onError: 'skip', onWarning() {}, columns: ['_row', 'geometry'] });
   assert.deepEqual(await rowsOf(skipping), ['0,POINT (1 2)', '1,POINT (3 4)']);
+});
+
+test('SQL reads a geometry, and finds it bad, only if it is used or its row may be skipped', async () => {
+  const t = await written(
+    'unused.parquet',
+    `FROM (VALUES (1, 'POINT (1 2)'), (2, 'POINT (1'), (3, 'POINT (3 4)')) t(id, wkt)`,
+  );
+  const total = (text, options) => textOf(sql(text, { tables: { t }, onWarning() {}, ...options }));
+  assert.equal(await total('SELECT sum(id) FROM t'), lines('sum', '6'));
+  assert.equal(await total('SELECT count(*) FROM t'), lines('count', '3'));
+  assert.equal(await total('SELECT sum(id) FROM t', { onError: 'skip' }), lines('sum', '4'));
+  await assert.rejects(total('SELECT sum(ST_X(wkt)) FROM t'), /row 2/);
+});
+
+test('a box gives the rows of WKB that meet it, with their values, from dictionaries and parts of row groups', async () => {
+  const rows = `SELECT i::INTEGER AS id, (i % 7 - 3)::INTEGER AS small, (nullif(i % 5, 0) / 4)::DECIMAL(20,2) AS price,
+    i % 100 AS x, i // 100 AS y FROM range(20000) t(i)`;
+  const points = `SELECT *, CASE WHEN id % 11 > 0 THEN ST_AsWKB(format('POINT ({} {})', x, y)::GEOMETRY) END AS wkb FROM (${rows})`;
+  const file = await written('boxed.parquet', points);
+  for (const bbox of [
+    [10, 20, 12, 150],
+    [0, 0, 99, 170],
+    [5.5, 0, 5.6, 200],
+  ]) {
+    const [xmin, ymin, xmax, ymax] = bbox;
+    const expected = await duckdb(
+      `SELECT id, small, price FROM '${file}' WHERE wkb IS NOT NULL AND x BETWEEN ${xmin} AND ${xmax} AND y BETWEEN ${ymin} AND ${ymax}`,
+    );
+    for (const splitSize of [undefined, 30_000]) {
+      const found = await query(file, { bbox, splitSize, columns: ['id', 'small', 'price'] }).toArray();
+      assert.deepEqual(
+        found.map(({ properties }) => properties),
+        expected,
+      );
+    }
+  }
 });
 
 test('the CRS travels, even one that GeoParquet cannot spell', async () => {

@@ -13,6 +13,7 @@ const OF_SHAPES = [
   ...each('Area AsText', (name) => `ST_${name}(g::geography)`),
   ...list(`GeometryType(g) ; ST_AsText(g, 1) ; ST_AsGeoJSON(g, 1) ; ST_GeoHash(g, 5) ; ST_SRID(ST_SetSRID(g, 3857))
     ST_Intersects(g, 'POLYGON((0 0, 1 0, 1 1, 0 0))'::geometry) ; ST_DWithin(g, ST_Point(6, 6), 1.5) ; g && ST_MakeEnvelope(5, 5, 6, 6)
+    ST_Contains(ST_MakeEnvelope(0, 0, 4, 4), g) ; ST_Within(g, ST_MakeEnvelope(-1, -1, 10, 10)) ; ST_Covers(ST_MakeEnvelope(1, 2, 9, 9), g)
     round(ST_Area(ST_Buffer(g::geography, 1000)::geography)::numeric / 1e9, 0) ; ST_Area(ST_VoronoiPolygons(g))
     ST_NumGeometries(ST_VoronoiPolygons(g)) ; ST_Area(ST_DelaunayTriangles(g)) ; ST_NumGeometries(ST_DelaunayTriangles(g))
     ST_NumGeometries(ST_DelaunayTriangles(g, 0, 1))

@@ -1,6 +1,6 @@
 // What PostGIS cannot judge: tables, parameters, outputs, plans, errors and limits.
 import assert from 'node:assert/strict';
-import { statSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { aggregate, createIndex, join, query, sql } from '../../dist/lib/index.js';
 import { duckdb } from '../support/duckdb.js';
@@ -383,6 +383,68 @@ test('a comparison between the sides of a join holds for the pairs that it does 
       );
       for (const sides of ['ab', 'ba'])
         assert.deepEqual((await pairs(...sides)).slice(1), expected, `${type} ${operator}`);
+    }
+  }
+});
+
+test('a constant rectangle holds what GEOS finds in the same rectangle from a table', async () => {
+  const paths = ['0 0, 4 0', '0 0, 4 0, 4 2', '0 0, 4 2', '0 1, 4 1', '1 0, 1 0, 3 0', '4 2, 0 2, 1 1', '3 1, 5 1'];
+  const shapes = [
+    ...['0 0', '2 0', '4 1', '1 1', '5 1'].map((xy) => `POINT (${xy})`),
+    ...paths.flatMap((path) => [`LINESTRING (${path})`, `MULTIPOINT (${path})`]),
+    ...['0 0, 4 0, 4 2, 0 2, 0 0', '0 0, 1 0, 0 1, 0 0', '0 0, 5 0, 0 1, 0 0'].map((ring) => `POLYGON ((${ring}))`),
+    'MULTILINESTRING ((0 0, 4 0), (0 2, 4 2))',
+    'GEOMETRYCOLLECTION (POINT (1 1), LINESTRING (0 0, 0 2))',
+    'GEOMETRYCOLLECTION (POINT (4 1), LINESTRING (0 0, 0 2))',
+    'POINT EMPTY',
+  ];
+  const given = `(VALUES ${shapes.map((wkt, id) => `(${id}, '${wkt}'::geometry)`)}) s (id, g)`;
+  const tests = (outer) =>
+    `ST_Contains(${outer}, g) a, ST_Within(g, ${outer}) b, ST_Covers(${outer}, g) c, ST_CoveredBy(g, ${outer}) d`;
+  for (const [ring, isRectangle] of [
+    ['0 0, 4 0, 4 2, 0 2, 0 0', true],
+    ['4 2, 4 0, 0 0, 0 2, 4 2', true],
+    ['0 0, 4 0, 3 2, 0 2, 0 0', false],
+    ['0 0, 2 0, 4 0, 4 2, 0 0', false],
+  ]) {
+    const outer = `'POLYGON ((${ring}))'::geometry`;
+    const constant = `SELECT id, ${tests(outer)} FROM ${given} ORDER BY id`;
+    assert.equal(/rectangle_/.test(await plan(constant)), isRectangle);
+    const fromTable = `SELECT id, ${tests('r')} FROM ${given}, (VALUES (1, ${outer}), (2, NULL)) t (n, r) WHERE n = 1 ORDER BY id`;
+    assert.doesNotMatch(await plan(fromTable), /rectangle_/);
+    assert.deepEqual(await run(constant), await run(fromTable));
+  }
+});
+
+test('sums and differences are exact up to 64 bits, and an error beyond', async () => {
+  const given = '(VALUES (9223372036854775806, 1), (-9223372036854775807, -1), (NULL, 1)) t (a, b)';
+  assert.deepEqual(await run(`SELECT a + b AS s, a - b AS d FROM ${given}`), [
+    's,d',
+    '9223372036854775807,9223372036854775805',
+    '-9223372036854775808,-9223372036854775806',
+    ',',
+  ]);
+  for (const sum of ['a + b + b', 'a - -b - -b', '-a - b - b - b', '-3 - a'])
+    await fails(`SELECT ${sum} FROM ${given}`, /out of the range/);
+  await fails(`SELECT a::float8 / (b - 1)::float8 FROM ${given}`, /division by zero/);
+  await fails(`SELECT a::float8 * 1e300 FROM ${given}`, /out of range/);
+});
+
+test('a group has its values in their order, however many tasks pass its table on', async () => {
+  const rows = Array.from({ length: 6000 }, (_, id) => ({ id, k: (id * id) % 401 }));
+  writeFileSync(at('keyed.csv'), lines('id,k', ...rows.map(({ id, k }) => `${id},${k}`)));
+  await duckdb(`COPY (FROM '${at('keyed.csv')}') TO '${at('keyed_groups.parquet')}' (ROW_GROUP_SIZE 2048)`);
+  const [text, parquet] = ['SELECT * FROM keyed', 'SELECT * FROM keyed_groups'];
+  for (const parts of [[parquet], [text], [parquet, parquet], [`${parquet} WHERE id < 50`, text, parquet]]) {
+    const all = parts.flatMap((part) => (part.includes('WHERE') ? rows.slice(0, 50) : rows));
+    const expected = [...new Set(all.map(({ k }) => k))]
+      .sort((a, b) => a - b)
+      .map((key) => all.filter(({ k }) => k === key))
+      .map((own) => `${own[0].k},${own.length},${own.map(({ id }) => id).join(' ')}`);
+    const grouping = `SELECT k, count(*), string_agg(id::text, ' ') FROM (${parts.join(' UNION ALL ')}) t GROUP BY k ORDER BY k`;
+    for (const partBytes of [2000, 20_000, 2 ** 24]) {
+      const found = await run(grouping, { partBytes, splitSize: 4096, threads: 1 });
+      assert.deepEqual(found.slice(1), expected);
     }
   }
 });
