@@ -6,6 +6,7 @@
 // in the order in which they came.
 import { ByteWriter, concatBytes } from '../base/bytes.js';
 import { IntList } from '../base/integers.js';
+import { MB } from '../base/limits.js';
 import { borrow, giveBack } from '../base/memory.js';
 import { drain, type Pipeline, step, withStep } from '../engine/drive.js';
 import type { OperatorContext, Reader } from '../engine/pipeline.js';
@@ -29,6 +30,8 @@ import { type Compile, fromMemory, inBatches, unpacked } from './rows.js';
 
 /** The keys that are sampled for each part. */
 const SAMPLES = 32;
+/** Memory for a task's rows is taken at once, up to about this much. What is not written to costs nothing. */
+const MOST_EXPECTED = 16 * MB;
 const SAMPLE: Field[] = [{ ...BINARY, name: 'key' }];
 
 /** Some rows on disk. */
@@ -70,7 +73,7 @@ async function writeChunk(scratch: Scratch, records: Uint8Array): Promise<string
   return file;
 }
 
-/** Picks the row at every so many `bytes`, the first after `gap` of them. Returns the gap to the next. */
+/** By where records end, picks the one at every so many `bytes`, the first after `gap` of them. Returns the gap to the next. */
 function pickEvery(bytes: number, gap: number, ends: Int32Array, picked: IntList): number {
   const total = ends.at(-1) ?? 0;
   let at = gap;
@@ -89,7 +92,11 @@ export async function* collectRows(
   context: OperatorContext<Chunk>,
 ): AsyncGenerator<Batch> {
   const { fields, keys, scratch, allowance, partBytes } = params;
-  const [out, sample, picked] = [new ByteWriter(borrow(partBytes * 0.6)), new ByteWriter(), new IntList()];
+  const [out, sample, picked] = [
+    new ByteWriter(borrow(Math.min(partBytes, MOST_EXPECTED) * 0.6)),
+    new ByteWriter(),
+    new IntList(),
+  ];
   let [rows, sampled, spilled] = [0, 0, false];
   // The first sample of each task falls elsewhere, or small tasks would all give none, or all one.
   let gap = (partBytes / SAMPLES) * ((context.position * 0.618 + 0.5) % 1);

@@ -5,6 +5,7 @@ import { parquetMetadata, parquetSchema } from 'hyparquet/src/metadata.js';
 import type { Bytes } from '../../base/bytes.js';
 import { GeoshardError, messageOf } from '../../base/errors.js';
 import { formatBytes, KB, LIMITS } from '../../base/limits.js';
+import { once } from '../../base/memory.js';
 import { readRange } from '../../storage/files.js';
 import type { InputFile } from '../input-format.js';
 import { type Node, nodesOf } from './nodes.js';
@@ -75,23 +76,21 @@ export function valueOfKey({ key_value_metadata }: Footer, name: string): string
   return key_value_metadata?.find(({ key }) => key === name)?.value;
 }
 
-/** Where each leaf column of a row group lies. */
-const knownChunks = new WeakMap<object, Chunk[]>();
+const chunksIn = once((_: Footer): Chunk[][] => []);
 
-/** The same list each time. */
-export function chunksOf({ file, row_groups }: Footer, group: number): Chunk[] {
-  const chunks =
-    knownChunks.get(row_groups[group]) ??
-    row_groups[group].columns.map(({ meta_data, file_path, crypto_metadata }) => {
-      if (file_path) throw unsupported(file.label, 'its rows are in other files');
-      if (!meta_data || crypto_metadata) throw unsupported(file.label, 'it is encrypted');
-      // Some writers give 0 for a dictionary that is not there, or for data pages that are not.
-      const offsets = [meta_data.dictionary_page_offset, meta_data.data_page_offset].map(Number).filter((at) => at > 0);
-      const start = Math.min(...offsets);
-      const end = start + Number(meta_data.total_compressed_size);
-      if (!(start <= end && end <= file.size)) throw new Error('a column lies outside the file');
-      return [start, end, meta_data.codec] as Chunk;
-    });
-  knownChunks.set(row_groups[group], chunks);
-  return chunks;
+/** Where each leaf column of a row group lies. It is the same list each time. */
+export function chunksOf(footer: Footer, group: number): Chunk[] {
+  const known = chunksIn(footer);
+  known[group] ??= footer.row_groups[group].columns.map(({ meta_data, file_path, crypto_metadata }) => {
+    const { file } = footer;
+    if (file_path) throw unsupported(file.label, 'its rows are in other files');
+    if (!meta_data || crypto_metadata) throw unsupported(file.label, 'it is encrypted');
+    // Some writers give 0 for a dictionary that is not there, or for data pages that are not.
+    const offsets = [meta_data.dictionary_page_offset, meta_data.data_page_offset].map(Number).filter((at) => at > 0);
+    const start = Math.min(...offsets);
+    const end = start + Number(meta_data.total_compressed_size);
+    if (!(start <= end && end <= file.size)) throw new Error('a column lies outside the file');
+    return [start, end, meta_data.codec];
+  });
+  return known[group];
 }

@@ -24,14 +24,12 @@ import { conversionOf, converted, isDirect, isStoredAs } from './types.js';
 
 /** Each row is tested against each of them. */
 const FEW_WINDOWS = 8;
-/** Cells of a fixed size up to this cannot make a batch large. */
-const NARROW_BYTES = 16;
 const [BATCH_ROWS, BATCH_BYTES] = [8192, 8 * MB];
 
 /** The same rows of each column that is read, by the position of its first chunk. */
 type Rows = Map<number, StoredRows>;
 
-/** A dictionary can hide how large rows are until they are copied, so they are measured before that. */
+/** A dictionary can hide how large rows are until they are copied, so columns of `varying` size are measured before that. */
 function* withinBatchBytes(rows: Rows, count: number, varying: Node[]): Generator<[Rows, number]> {
   const flat = varying.map(({ chunk }) => rows.get(chunk) as Column);
   if (flat.reduce((bytes, column) => bytes + totalSize(column), 0) <= BATCH_BYTES) return yield [rows, count];
@@ -52,8 +50,13 @@ async function* readRows(split: GroupSplit, nodes: Node[], context: ReadContext)
   const readBytes = isUrl(path) ? Math.max(256 * KB, share) : 64 * KB;
   const group = { path, label, rows: stored, from, chunks, readBytes, context };
   const cursors = columns.map((node) => new Cursor(group, node));
-  const varying = columns.filter((node) => isFlat(node) && !(widthOf(node) > 0 && widthOf(node) <= NARROW_BYTES));
-  const step = Math.max(1, Math.min(BATCH_ROWS, Math.floor((BATCH_BYTES * stored) / split.fullBytes)));
+  const flat = columns.filter(isFlat);
+  const varying = flat.filter((node) => widthOf(node) === 0);
+  const rowBytes = Math.max(
+    split.fullBytes / stored,
+    flat.reduce((bytes, node) => bytes + widthOf(node), 0),
+  );
+  const step = Math.max(1, Math.min(BATCH_ROWS, Math.floor(BATCH_BYTES / rowBytes)));
   for (let done = from, count = 0; done < to; done += count) {
     // A batch ends with a page, unless that would make it small.
     const left = await Promise.all(cursors.map((cursor) => cursor.leftInPage()));

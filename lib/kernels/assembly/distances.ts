@@ -19,7 +19,7 @@ function gapOf(point: v128, a: v128, b: v128): v128 {
   return f64x2.pmax(f64x2.splat(0), beyond);
 }
 
-/** The squares of the distances to the nearer ends of two edges, with one in each lane. NaN where a point is beside its edge. */
+/** The squares of the distances to the nearer ends of two edges, with one in each lane. NaN where the point is beside an edge. */
 function toEnds(x: v128, y: v128, ax: v128, ay: v128, bx: v128, by: v128): v128 {
   const edgeX = f64x2.sub(bx, ax);
   const edgeY = f64x2.sub(by, ay);

@@ -237,6 +237,7 @@ class Test {
   point: Address;
   /** Where it is in `found`. */
   candidate: i32;
+  raster: Address;
   /** What its ray is tested against. */
   entries: Address;
   count: i32;
@@ -254,16 +255,17 @@ function testAt(i: i32): Test {
 }
 
 /**
- * Puts the place of each test in `found`. Polygons lie all over memory, and each load depends on the one before. So all tests
+ * Writes the place of each test to `PLACES`. Polygons lie all over memory, and each load depends on the one before. So all tests
  * take one step at a time, in loops with no branch to mispredict, and the processor waits for many loads at once.
  */
 function runTests(count: i32): void {
   let rays = 0;
-  for (let i = 0; i < count; i++) testAt(i).entries = testAt(i).index.raster;
+  for (let i = 0; i < count; i++) testAt(i).raster = testAt(i).index.raster;
   for (let i = 0; i < count; i++) {
     const test = testAt(i);
-    const place = placeOfPixel(test.entries, pixelOf(test.entries, v128.load(test.point)));
+    const place = placeOfPixel(test.raster, pixelOf(test.raster, v128.load(test.point)));
     store<u8>(PLACES + test.candidate, place);
+    // Those that need a ray move to the front. One vector has the four fields that are set so far.
     v128.store(changetype<Address>(testAt(rays)), v128.load(changetype<Address>(test)));
     rays += i32(place === UNKNOWN) | i32(place === UNSURE);
   }
@@ -273,6 +275,7 @@ function runTests(count: i32): void {
     test.entries = test.index.entries + intAt(test.index.starts, stripe) * 4;
     test.count = intAt(test.index.starts, stripe + 1) - intAt(test.index.starts, stripe);
   }
+  // These only bring the entries, and the vertices of a few of them, into the cache.
   let touched = 0;
   for (let i = 0; i < rays; i++) touched ^= intAt(testAt(i).entries, 0) ^ intAt(testAt(i).entries, testAt(i).count);
   for (let i = 0; i < rays; i++) {
@@ -290,7 +293,7 @@ function runTests(count: i32): void {
     const test = testAt(i);
     const point = v128.load(test.point);
     const place = placeAmong(test.entries, test.count, test.index.stride, point);
-    if (byteAt(PLACES + test.candidate) === UNKNOWN) paint(test.index.raster, pixelOf(test.index.raster, point), place);
+    if (byteAt(PLACES + test.candidate) === UNKNOWN) paint(test.raster, pixelOf(test.raster, point), place);
     store<u8>(PLACES + test.candidate, place);
   }
 }
