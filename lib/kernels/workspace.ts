@@ -6,7 +6,7 @@
 // The memory is a stack. `scratch` lends the thread's own for one synchronous piece of work and frees what that took.
 // Work that keeps data there while it waits, such as the rows of a block, has a Workspace of its own.
 import { host } from '#host';
-import { type Bytes, copyBytes, NO_BYTES, viewOf } from '../base/bytes.js';
+import { type Bytes, copyBytes, viewOf } from '../base/bytes.js';
 import { GeoshardError, messageOf } from '../base/errors.js';
 import { formatBytes, KB, LIMITS, MB } from '../base/limits.js';
 import { newBytes, newDoubles, newInts, spares } from '../base/memory.js';
@@ -64,11 +64,25 @@ function instantiate(bytes: number, imports: object): [Kernels, { buffer: ArrayB
   }
 }
 
+interface Views {
+  bytes: Bytes;
+  ints: Int32Array;
+  doubles: Float64Array;
+  view: DataView;
+}
+
+const viewsOf = (buffer: ArrayBuffer): Views => ({
+  bytes: host.bytesIn(buffer),
+  ints: new Int32Array(buffer),
+  doubles: new Float64Array(buffer),
+  view: new DataView(buffer),
+});
+
 export class Workspace {
   readonly run: Kernels;
   private readonly memory: { buffer: ArrayBuffer };
   private readonly bottom: Address;
-  private views = { bytes: NO_BYTES, ints: new Int32Array(0), doubles: new Float64Array(0), view: viewOf(NO_BYTES) };
+  private views: Views;
 
   /**
    * It grows as needed, but is best told how many `bytes` to expect: once any memory has grown, V8 makes every loop over a
@@ -91,15 +105,13 @@ export class Workspace {
       digits: { spellNumber: (value: number, out: Address) => this.now.bytes.write(String(value), out) },
       numbers: { numberOf: (start: Address, end: Address) => Number(this.now.bytes.toString('latin1', start, end)) },
     });
+    this.views = viewsOf(this.memory.buffer);
     this.bottom = this.top;
   }
 
   /** All of the memory, valid until the next call of a kernel. When memory grows, the views of it become empty. */
-  get now(): Workspace['views'] {
-    if (this.views.bytes.length > 0) return this.views;
-    const { buffer } = this.memory;
-    const [ints, doubles] = [new Int32Array(buffer), new Float64Array(buffer)];
-    this.views = { bytes: host.bytesIn(buffer), ints, doubles, view: new DataView(buffer) };
+  get now(): Views {
+    if (this.views.bytes.length === 0) this.views = viewsOf(this.memory.buffer);
     return this.views;
   }
 
@@ -148,10 +160,7 @@ export class Workspace {
     const spans = new Map<Bytes, { low: number; high: number; total: number; at?: Address }>();
     for (let i = 0; i < columns.length; i++) {
       const { bytes, starts, sizes } = columns[i];
-      const [column, startsAt, sizesAt] = [table + i * COLUMN_BYTES, this.put(starts), this.put(sizes)];
-      this.now.ints[column / 4 + 1] = startsAt;
-      this.now.ints[column / 4 + 2] = sizesAt;
-      const total = this.run.measureCells(column, sizes.length);
+      const total = this.run.measureCells(table + i * COLUMN_BYTES, this.put(starts), this.put(sizes), sizes.length);
       const span = spans.get(bytes) ?? { low: bytes.length, high: 0, total: 0 };
       span.low = Math.min(span.low, this.result(0));
       span.high = Math.max(span.high, this.result(1));
@@ -177,7 +186,8 @@ export class Workspace {
   private putEach({ bytes, starts, sizes }: Cells, column: Address): Address {
     const base = this.allocate(this.now.ints[column / 4 + 3]);
     const { ints, view } = this.now;
-    const [from, newStarts] = [viewOf(bytes), ints[column / 4 + 1] / 4];
+    const from = viewOf(bytes);
+    const newStarts = ints[column / 4 + 1] / 4;
     for (let row = 0, at = 0; row < sizes.length; row++) {
       ints[newStarts + row] = at;
       if (sizes[row] <= 0) continue;

@@ -205,7 +205,8 @@ export class Candidates {
   addMeasured(from: number, pairs: Pairs): number {
     const { ints, to } = this;
     const { doubles } = this.space.now;
-    const [found, distances] = [this.found / 4, this.distances / 8];
+    const found = this.found / 4;
+    const distances = this.distances / 8;
     let row = from;
     for (let range = this.ranges / 4 + (row - this.from) * 2; row < to; row++, range += 2) {
       const end = ints[range + 1];

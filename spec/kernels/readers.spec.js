@@ -8,6 +8,7 @@ import { ByteWriter, viewOf } from '../../dist/lib/base/bytes.js';
 import { BadValue } from '../../dist/lib/base/errors.js';
 import { SNAPPY, SNAPPY_FOR_WKB } from '../../dist/lib/dataset/compression.js';
 import { ENCODINGS, readPage, valuesOf } from '../../dist/lib/dataset/page.js';
+import { decodeDictionary } from '../../dist/lib/formats/parquet/encodings.js';
 import { Records, tokenize } from '../../dist/lib/formats/text/tokenizer.js';
 import { arePlain, areWalkable } from '../../dist/lib/geometry/wkb.js';
 import { parseWkb } from '../../dist/lib/geometry/wkb-parser.js';
@@ -112,6 +113,38 @@ test('damaged runs of levels and dictionary keys', () => {
   fuzz(runs, 1000, (bytes) =>
     scratch((space) => space.ints(space.run.readRuns(space.put(bytes), bytes.length, 5, 324), 324)),
   );
+});
+
+test('a dictionary that has fewer values than its header says is refused', () => {
+  const read = (type, num_values) => {
+    const header = { uncompressed_page_size: 24, dictionary_page_header: { num_values } };
+    return outcomeOf(() => decodeDictionary(header, Buffer.alloc(24), { type }, 'UNCOMPRESSED').length);
+  };
+  for (const [type, fitting] of Object.entries({ INT32: 6, DOUBLE: 3, INT96: 2, BYTE_ARRAY: 6 })) {
+    assert.deepEqual(read(type, fitting), { value: fitting });
+    assert.deepEqual(read(type, fitting + 1), { refusal: 'a value runs past the end of its page' });
+  }
+});
+
+test('a column reaches the kernels whole, wherever its cells lie and whatever follows its lists', () => {
+  const bytes = Buffer.from(Array.from({ length: 30_000 }, (_, i) => i % 251));
+  const cell = fc.tuple(fc.nat(29_000), fc.constantFrom(-1, 0, 1, 21, 900));
+  const check = (cells) => {
+    const [starts, sizes] = [0, 1].map((i) => Int32Array.from(cells, (it) => it[i]));
+    const { value } = outcomeOf(() =>
+      scratch((space) => {
+        const table = space.putColumns([{ bytes, starts, sizes }]);
+        const [base, , , total] = space.ints(table, 4);
+        const put = space.cells(table, cells.length, space.now.bytes);
+        return [total, cellsOf({ ...put, starts: put.starts.map((start) => start + base) })];
+      }),
+    );
+    assert.deepEqual(value, [
+      sizes.reduce((sum, size) => sum + Math.max(0, size), 0),
+      cellsOf({ bytes, starts, sizes }),
+    ]);
+  };
+  fc.assert(fc.property(fc.array(cell, { maxLength: 40, size: 'max' }), check), { seed, numRuns: 200 });
 });
 
 test('damaged WKT, alone and between other cells', () => {

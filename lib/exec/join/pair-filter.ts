@@ -58,7 +58,8 @@ function listOf(reference: ColumnRef, rows: Batch, warn: Scope['warn']): Float64
 
 function keepInOrder(pairs: Pairs, own: Float64Array, other: Float64Array, orders: number): number {
   const { distances, measured } = pairs;
-  const [streamed, held] = [pairs.streamed.items, pairs.held.items];
+  const streamed = pairs.streamed.items;
+  const held = pairs.held.items;
   let kept = 0;
   for (let i = 0, { length } = pairs.held; i < length; i++) {
     const row = streamed[i];

@@ -6,7 +6,7 @@
 import type { CompressionCodec } from 'hyparquet';
 import { readDataPage } from 'hyparquet/src/datapage.js';
 import type { ColumnDecoder, DataPageHeader, Encoding, PageHeader } from 'hyparquet/src/types.js';
-import { type ByteWriter, bytesOf } from '../../base/bytes.js';
+import { type Bytes, type ByteWriter, bytesOf } from '../../base/bytes.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Span } from '../../dataset/compression.js';
 import { ENCODINGS, ONE_BIT, type Encoding as OwnEncoding } from '../../dataset/page.js';
@@ -23,6 +23,9 @@ export interface Page {
   /** One for each level, and null where that is not the greatest. */
   cells: Column;
 }
+
+/** Values of one width need no list of where each is, and stay as their page has them. */
+export type Dictionary = Column | { bytes: Bytes; width: number; length: number };
 
 const WIDTHS = { BOOLEAN: 1, INT32: 4, INT64: 8, INT96: 12, FLOAT: 4, DOUBLE: 8, BYTE_ARRAY: 0 };
 
@@ -74,19 +77,20 @@ function direct({ space, start, size, cells }: Values, leaf: Node, encoding: Own
   return columnFrom(kind, space.cells(column, cells));
 }
 
-/** The keys follow the first bytes, which it is to `skip`. With a `width`, the dictionary's cells follow one another. */
+/** The keys follow the first bytes, which it is to `skip`. */
 function lookUp(
   { space, start, size, cells, count }: Values,
   skip: number,
   bits: number,
-  dictionary: Column,
-  width: number,
+  dictionary: Dictionary,
 ): Column {
   const keys = space.run.readRuns(start + skip, size - skip, bits, count);
   const rows = space.run.lookUp(keys, dictionary.length);
-  if (width === 0) return dictionary.take(space.ints(rows, cells));
-  const { kind, bytes, starts } = dictionary;
-  return columnFrom(kind, space.cells(space.run.takeEvenCells(starts[0], width, rows, cells), cells, bytes));
+  if (dictionary instanceof Column) return dictionary.take(space.ints(rows, cells));
+  return columnFrom(
+    BINARY,
+    space.cells(space.run.takeEvenCells(dictionary.width, rows, cells), cells, dictionary.bytes),
+  );
 }
 
 function throughValues(values: Values, encoding: Encoding, leaf: Node, definitions?: Int32Array): Column {
@@ -106,14 +110,18 @@ function throughValues(values: Values, encoding: Encoding, leaf: Node, definitio
   return builder.finish();
 }
 
-function cellsOf(values: Values, encoding: Encoding, leaf: Node, dictionary: Column, definitions?: Int32Array): Column {
+function cellsOf(
+  values: Values,
+  encoding: Encoding,
+  leaf: Node,
+  dictionary: Dictionary,
+  definitions?: Int32Array,
+): Column {
   const { space, start, size } = values;
   if (values.count === 0) return nullColumn(BINARY, values.cells);
   if (encoding in ENCODINGS) return direct(values, leaf, encoding as OwnEncoding);
-  const width = leaf.type === 'BOOLEAN' ? 0 : widthOf(leaf);
-  if (encoding.endsWith('DICTIONARY'))
-    return lookUp(values, 1, size > 0 ? space.now.bytes[start] : 0, dictionary, width);
-  if (encoding === 'RLE' && leaf.type === 'BOOLEAN') return lookUp(values, 4, 1, BOOLEANS, 0);
+  if (encoding.endsWith('DICTIONARY')) return lookUp(values, 1, size > 0 ? space.now.bytes[start] : 0, dictionary);
+  if (encoding === 'RLE' && leaf.type === 'BOOLEAN') return lookUp(values, 4, 1, BOOLEANS);
   return throughValues(values, encoding, leaf, definitions);
 }
 
@@ -122,10 +130,13 @@ export function decodeDictionary(
   body: Uint8Array,
   leaf: Node,
   codec: CompressionCodec,
-): Column {
+): Dictionary {
   const cells = dictionary_page_header?.num_values ?? 0;
+  const width = leaf.type === 'BOOLEAN' ? 0 : widthOf(leaf);
   return scratch((space) => {
     const page = decompress(space, body, uncompressed_page_size, codec);
+    if (cells * width > page.size) throw new RangeError('a value runs past the end of its page');
+    if (width > 0) return { bytes: space.bytes(page.start, cells * width), width, length: cells };
     return direct({ ...page, space, cells, count: space.run.pickValues(cells, 0, 0, 0, 0) }, leaf);
   });
 }
@@ -135,7 +146,7 @@ export function decodePage(
   body: Uint8Array,
   leaf: Node,
   codec: CompressionCodec,
-  dictionary: Column,
+  dictionary: Dictionary,
 ): Page {
   const header = v2 ?? v1;
   if (!header) throw new Error('a page is of no known kind');

@@ -8,10 +8,10 @@ import { GeoshardError } from '../../base/errors.js';
 import { formatBytes, KB, LIMITS } from '../../base/limits.js';
 import { spares } from '../../base/memory.js';
 import { readInto } from '../../storage/files.js';
-import { type Column, nullColumn } from '../../table/column.js';
+import { nullColumn } from '../../table/column.js';
 import { BINARY } from '../../table/schema.js';
 import { canDecompress } from './decompress.js';
-import { decodeDictionary, decodePage, type Page } from './encodings.js';
+import { type Dictionary, decodeDictionary, decodePage, type Page } from './encodings.js';
 import type { Node } from './nodes.js';
 
 export type Chunk = [start: number, end: number, codec: CompressionCodec];
@@ -127,7 +127,7 @@ function decodeBody<T>(header: PageHeader, reader: ChunkReader, decode: (body: B
 }
 
 /** The dictionaries that a sample has decoded. A scan on the same thread is given the same chunks, and takes them over. */
-const sampled = new WeakMap<Chunk, Column>();
+const sampled = new WeakMap<Chunk, Dictionary>();
 
 /** Each page comes with the place of its first entry that is wanted. */
 export async function* readPages(group: Group, leaf: Node): AsyncGenerator<[Page, first: number], void> {
@@ -139,7 +139,7 @@ export async function* readPages(group: Group, leaf: Node): AsyncGenerator<[Page
     throw new GeoshardError('unsupported', `${group.label} is compressed with ${codec ?? 'a new codec'}. ${remedy}`);
   }
   const reader = new ChunkReader(group, start, end);
-  const readDictionary = async (header: PageHeader, from: ChunkReader): Promise<Column> => {
+  const readDictionary = async (header: PageHeader, from: ChunkReader): Promise<Dictionary> => {
     const known = sampled.get(chunk);
     if (known) from.skip(header.compressed_page_size);
     const cells = known ?? (await decodeBody(header, from, (body) => decodeDictionary(header, body, leaf, codec)));
@@ -147,7 +147,7 @@ export async function* readPages(group: Group, leaf: Node): AsyncGenerator<[Page
     else sampled.delete(chunk);
     return cells;
   };
-  let dictionary = nullColumn(BINARY, 0);
+  let dictionary: Dictionary = nullColumn(BINARY, 0);
   let unwanted = group.from;
   // A writer gives up a dictionary that has grown large, so the later rows of a chunk may never need it.
   let unread: [PageHeader, ChunkReader] | undefined;

@@ -138,21 +138,27 @@ export class Cells {
   }
 }
 
-/** Sets the column's total, and reports where the first of its cells starts and the last ends. */
-export function measureCells(cells: Cells, rows: i32): f64 {
-  let low = i32.MAX_VALUE;
-  let high = 0;
-  let total: i64 = 0;
-  for (let row = 0; row < rows; row++) {
-    const size = cells.size(row);
-    if (size <= 0) continue;
-    const start = intAt(cells.starts, row);
-    low = min(low, start);
-    high = max(high, start + size);
-    total += size;
+/** Gives a column its lists and its total, and reports where the first of its cells starts and the last ends. */
+export function measureCells(cells: Cells, starts: Address, sizes: Address, rows: i32): f64 {
+  let lows = i32x4.splat(i32.MAX_VALUE);
+  let highs = i32x4.splat(0);
+  let totals = i64x2.splat(0);
+  for (let row = 0; row < rows; row += 4) {
+    const start = v128.load(starts + row * 4);
+    const isRow = i32x4.lt_s(i32x4(0, 1, 2, 3), i32x4.splat(rows - row));
+    const size = v128.and(i32x4.max_s(v128.load(sizes + row * 4), i32x4.splat(0)), isRow);
+    const isEmpty = i32x4.eq(size, i32x4.splat(0));
+    lows = i32x4.min_u(lows, v128.or(start, isEmpty));
+    highs = i32x4.max_s(highs, v128.andnot(i32x4.add(start, size), isEmpty));
+    totals = i64x2.add(totals, i64x2.add(i64x2.extend_low_i32x4_u(size), i64x2.extend_high_i32x4_u(size)));
   }
-  report(0, low);
-  report(1, high);
+  lows = i32x4.min_s(lows, v128.shuffle<i32>(lows, lows, 2, 3, 0, 1));
+  highs = i32x4.max_s(highs, v128.shuffle<i32>(highs, highs, 2, 3, 0, 1));
+  report(0, min(i32x4.extract_lane(lows, 0), i32x4.extract_lane(lows, 1)));
+  report(1, max(i32x4.extract_lane(highs, 0), i32x4.extract_lane(highs, 1)));
+  const total = i64x2.extract_lane(totals, 0) + i64x2.extract_lane(totals, 1);
+  cells.starts = starts;
+  cells.sizes = sizes;
   cells.total = i32(min(total, i32.MAX_VALUE));
   return f64(total);
 }
@@ -167,12 +173,12 @@ export function takeCells(starts: Address, sizes: Address, rows: Address, count:
   return taken;
 }
 
-/** The same of a column whose cells all have one width, and follow one another from `first` on. */
-export function takeEvenCells(first: i32, width: i32, rows: Address, count: i32): Cells {
+/** The same of a column whose cells all have one width, and follow one another. */
+export function takeEvenCells(width: i32, rows: Address, count: i32): Cells {
   const taken = Cells.of(count);
   for (let i = 0; i < count; i++) {
     const row = intAt(rows, i);
-    taken.set(i, (first + row * width) & ~(row >> 31), width | (row >> 31));
+    taken.set(i, (row * width) & ~(row >> 31), width | (row >> 31));
   }
   return taken;
 }
