@@ -20,6 +20,7 @@ import { KeyTable } from '../table/keys.js';
 import { pack, unpack } from '../table/records.js';
 import { BINARY, type Field, findField, settled } from '../table/schema.js';
 import { collect, distribute, fromCollected, fromParts } from './exchange.js';
+import { HeldSlots } from './held-slots.js';
 import { type Compile, fromMemory, inBatches } from './rows.js';
 
 interface Grouping {
@@ -36,8 +37,10 @@ class Groups {
   /** The keys as they were in the first row of each group. */
   private readonly records = new ByteWriter();
   private readonly accumulators: Accumulator[];
+  private readonly heldSlots: HeldSlots;
 
   constructor(private readonly grouping: Grouping) {
+    this.heldSlots = new HeldSlots(grouping.keys, (batch) => this.lookUp(batch));
     this.accumulators = grouping.aggregates.map(
       ({ expr }) => definitionOf(expr.name).start?.(expr as never) as Accumulator,
     );
@@ -55,6 +58,12 @@ class Groups {
   private slotsOf(batch: Batch): Int32Array {
     const { keys } = this.grouping;
     if (keys.length === 0 && this.table.size > 0) return newInts(batch.length).fill(0);
+    return this.heldSlots.of(batch) ?? this.lookUp(batch);
+  }
+
+  /** It opens the groups that are new. */
+  private lookUp(batch: Batch): Int32Array {
+    const { keys } = this.grouping;
     const columns = keys.map((field) => cast(batch.column(field.name), field));
     const { numbers, added } = this.table.add({ columns, rows: batch.length });
     if (added.length > 0) pack(Batch.of(batch.length, keys, columns).take(added), keys, this.records);

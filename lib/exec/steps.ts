@@ -9,6 +9,7 @@ import { ready } from '../expr/functions.js';
 import { type Filter, fieldsOf, type Project } from '../plan/plan.js';
 import { Batch } from '../table/batch.js';
 import { cast } from '../table/cast.js';
+import type { Column } from '../table/column.js';
 import { type Field, findField } from '../table/schema.js';
 
 type Step = Pipeline['steps'][number];
@@ -41,10 +42,14 @@ export async function* projectRows(
 ): AsyncGenerator<Batch> {
   await ready(...outputs.map(({ expr }) => expr));
   for await (const batch of input(search)) {
-    yield new Batch(batch.length, (name) => {
+    const load = (name: string): Column => {
       const { expr, field } = findField(outputs, name);
       if (expr.op !== 'column') return evaluate(expr, batch, warn);
       return field ? cast(batch.column(expr.name), field) : batch.column(expr.name);
+    };
+    yield new Batch(batch.length, load, (name) => {
+      const { expr, field } = findField(outputs, name);
+      return expr.op === 'column' && !field ? batch.originOf(expr.name) : undefined;
     });
   }
 }

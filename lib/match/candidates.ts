@@ -178,15 +178,15 @@ export class Candidates {
   addSure({ sizes }: Column, from: number, forPoints: number, forOthers: number, pairs: Pairs): number {
     const { ints, to } = this;
     const found = this.found / 4;
+    pairs.reserve(MOST_PAIRS + MOST_CANDIDATES);
+    const streamed = pairs.streamed.items;
+    const held = pairs.held.items;
     let { length } = pairs.held;
     let row = from;
     for (let range = this.ranges / 4 + (row - this.from) * 2; row < to && length < MOST_PAIRS; row++, range += 2) {
       const start = found + ints[range];
       const count = ints[range + 1] - ints[range];
-      if (count < 0 || count > (sizes[row] === POINT_BYTES ? forPoints : forOthers)) break;
-      pairs.reserve(length + count);
-      const streamed = pairs.streamed.items;
-      const held = pairs.held.items;
+      if (count < 0 || count > MOST_CANDIDATES || count > (sizes[row] === POINT_BYTES ? forPoints : forOthers)) break;
       let signs = 0;
       for (let i = 0; i < count; i++) {
         const match = ints[start + i];

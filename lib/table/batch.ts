@@ -20,15 +20,31 @@ function listPassing(test: (row: number) => boolean, rows: Int32Array): number {
   return count;
 }
 
+/**
+ * What a column of a join's result is: the one of this `name` among the rows that are `held`, taken at some `rows`. Row -1
+ * is a null. Work on its values can be done once for each held row, in place of once for each pair.
+ * @internal
+ */
+export interface Origin {
+  held: Batch;
+  name: string;
+  rows: Int32Array;
+}
+
+const NO_ORIGIN = (): undefined => undefined;
+
 /** Some rows, column by column. A column is decoded when it is first asked for. */
 export class Batch {
   readonly length: number;
+  /** @internal */
+  readonly originOf: (name: string) => Origin | undefined;
   private readonly load: (name: string) => Column;
   private readonly loaded = new Map<string, Column>();
 
   /** @internal */
-  constructor(length: number, load: (name: string) => Column) {
+  constructor(length: number, load: (name: string) => Column, originOf: Batch['originOf'] = NO_ORIGIN) {
     this.length = length;
+    this.originOf = originOf;
     this.load = load;
   }
 

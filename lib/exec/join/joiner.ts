@@ -219,12 +219,15 @@ export class Joiner {
   private rowsOf(streamed: Batch, heldRows: Int32Array, distances: ArrayLike<number>): Batch {
     const { distance } = this.join;
     let held: Batch | undefined;
-    return new Batch(streamed.length, (name) => {
+    const load = (name: string): Column => {
       if (name === distance) return numberColumn('double', distances);
       if (this.streamedNames.has(name)) return streamed.column(name);
       held ??= this.side.held.take(heldRows);
       return held.column(name);
-    });
+    };
+    return new Batch(streamed.length, load, (name) =>
+      name === distance || this.streamedNames.has(name) ? undefined : { held: this.side.held, name, rows: heldRows },
+    );
   }
 
   /** If the pairs are only counted: each held row that is in any, with its weight. */

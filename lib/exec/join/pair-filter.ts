@@ -1,7 +1,7 @@
 // The condition of a join, tested on the pairs that were found. Most compare a number of one side with one of the other, as
 // `a.id < b.id` does. Those numbers are listed once for each row, so that a pair costs two loads.
 
-import { once } from '../../base/memory.js';
+import { newDoubles, once } from '../../base/memory.js';
 import { ANY_ORDER, EQUAL, GREATER, LESS, mirrored } from '../../expr/comparisons.js';
 import { evaluate } from '../../expr/evaluate.js';
 import { type ColumnRef, conjunctsOf, type Expr, type Scope } from '../../expr/expr.js';
@@ -43,12 +43,25 @@ function markNulls(sizes: Int32Array, numbers: Float64Array): boolean {
   return true;
 }
 
+function takeNumbers(numbers: Float64Array, rows: Int32Array): Float64Array {
+  const taken = newDoubles(rows.length);
+  for (let i = 0; i < rows.length; i++) taken[i] = rows[i] < 0 ? Number.NaN : numbers[rows[i]];
+  return taken;
+}
+
+const NO_ROWS = new Int32Array(0);
 const listsOf = once((_: Batch) => new Map<string, Float64Array | undefined>());
 
 /** With NaN for null. Undefined if the column is not of numbers that can be listed so. */
 function listOf(reference: ColumnRef, rows: Batch, warn: Scope['warn']): Float64Array | undefined {
   const lists = listsOf(rows);
-  if (!lists.has(reference.name)) {
+  if (lists.has(reference.name)) return lists.get(reference.name);
+  const origin = rows.originOf(reference.name);
+  // A cast could fail on a held row that is in no pair, so only what is typed already is listed there.
+  if (origin && sameKind(origin.held.take(NO_ROWS).column(origin.name).kind, reference.kind)) {
+    const all = listOf({ ...reference, name: origin.name }, origin.held, warn);
+    lists.set(reference.name, all && takeNumbers(all, origin.rows));
+  } else {
     const column = evaluate(reference, rows, warn);
     const numbers = numbersIn(column);
     lists.set(reference.name, numbers && markNulls(column.sizes, numbers) ? numbers : undefined);
