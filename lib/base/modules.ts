@@ -24,22 +24,26 @@ export function ownCode<T>(module: string | URL, name = 'default'): Code<T> {
   return { module: String(module).slice(HOME.length), export: name };
 }
 
+/** The exports that this thread has at hand. `import()` resolves its URL anew each time, which would be a good part of a small query. */
+const known = new Map<string, unknown>();
+const keyOf = (named: Code<unknown>): string => `${named.export} ${named.module}`;
+
 /** Names a function that the module exports under its own name: `code(import.meta.url, writeCell)`. */
 export function code<F extends { name: string }>(module: string | URL, exported: F): Code<F> {
-  return ownCode(module, exported.name);
+  const named = ownCode<F>(module, exported.name);
+  known.set(keyOf(named), exported);
+  return named;
 }
 
-/** `import()` resolves its URL anew each time, which would be a good part of a small query. */
-const loaded = new Map<string, Record<string, unknown>>();
-
-export async function load<T>({ module: url, export: name, foreign }: Code<T>): Promise<T> {
-  let module = loaded.get(url);
-  if (!module) {
-    module = foreign ? await (await import('./user-code.js')).importForeign(url) : await import(HOME + url);
-    loaded.set(url, module as Record<string, unknown>);
+export async function load<T>(named: Code<T>): Promise<T> {
+  const { module: url, export: name, foreign } = named;
+  const key = keyOf(named);
+  if (!known.has(key)) {
+    const module = foreign ? await (await import('./user-code.js')).importForeign(url) : await import(HOME + url);
+    if (module[name] === undefined) throw new GeoshardError('job', `${url} has no ${name} export.`);
+    known.set(key, module[name]);
   }
-  if (module?.[name] === undefined) throw new GeoshardError('job', `${url} has no ${name} export.`);
-  return module[name] as T;
+  return known.get(key) as T;
 }
 
 /** Loads a part of the library that each host has its own of. */

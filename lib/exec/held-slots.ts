@@ -2,11 +2,9 @@
 // group of each held row is looked up once, however many pairs it is in.
 import { IntList } from '../base/integers.js';
 import { newInts } from '../base/memory.js';
-import { Batch, type Origin } from '../table/batch.js';
+import { Batch, type HeldColumn } from '../table/batch.js';
 import type { Field } from '../table/schema.js';
 
-/** Each table of groups has a list as long as the held side, and a longer one would cost more than it saves. */
-const MOST_HELD = 2 ** 18;
 const [UNKNOWN, LISTED] = [-1, -2];
 
 function listUnknown(rows: Int32Array, slots: Int32Array, unknown: IntList): void {
@@ -25,7 +23,7 @@ function takeSlots(rows: Int32Array, slots: Int32Array): Int32Array {
 
 export class HeldSlots {
   /** Where the keys of the last batch came from. */
-  private origins: Origin[] = [];
+  private sources: HeldColumn[] = [];
   /** The slot of the row of nulls, and then that of each held row. */
   private slots = new Int32Array(0);
   private readonly unknown = new IntList();
@@ -37,18 +35,18 @@ export class HeldSlots {
 
   /** The slot of each row. Undefined unless all the keys come from one held side. */
   of(batch: Batch): Int32Array | undefined {
-    const origins = this.keys.flatMap(({ name }) => batch.originOf(name) ?? []);
-    if (origins.length === 0 || origins.length < this.keys.length) return undefined;
-    const [{ held, rows }] = origins;
-    if (held.length > MOST_HELD || origins.some((origin) => origin.rows !== rows)) return undefined;
-    if (origins.some(({ name }, i) => this.origins[i]?.held !== held || this.origins[i].name !== name))
+    const sources = this.keys.flatMap(({ name }) => batch.heldColumn(name) ?? []);
+    if (sources.length === 0 || sources.length < this.keys.length) return undefined;
+    const [{ held, rows }] = sources;
+    if (sources.some((source) => source.rows !== rows)) return undefined;
+    if (sources.some(({ name }, i) => this.sources[i]?.held !== held || this.sources[i].name !== name))
       this.slots = new Int32Array(held.length + 1).fill(UNKNOWN);
-    this.origins = origins;
+    this.sources = sources;
     listUnknown(rows, this.slots, this.unknown);
     if (this.unknown.length > 0) {
       const added = this.unknown.drain();
       const some = held.take(added);
-      const columns = origins.map(({ name }) => some.column(name));
+      const columns = sources.map(({ name }) => some.column(name));
       const found = this.lookUp(Batch.of(added.length, this.keys, columns));
       for (let i = 0; i < added.length; i++) this.slots[added[i] + 1] = found[i];
     }

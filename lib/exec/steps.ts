@@ -49,7 +49,7 @@ export async function* projectRows(
     };
     yield new Batch(batch.length, load, (name) => {
       const { expr, field } = findField(outputs, name);
-      return expr.op === 'column' && !field ? batch.originOf(expr.name) : undefined;
+      return expr.op === 'column' && !field ? batch.heldColumn(expr.name) : undefined;
     });
   }
 }

@@ -25,26 +25,26 @@ function listPassing(test: (row: number) => boolean, rows: Int32Array): number {
  * is a null. Work on its values can be done once for each held row, in place of once for each pair.
  * @internal
  */
-export interface Origin {
+export interface HeldColumn {
   held: Batch;
   name: string;
   rows: Int32Array;
 }
 
-const NO_ORIGIN = (): undefined => undefined;
+const NOT_HELD = (): undefined => undefined;
 
 /** Some rows, column by column. A column is decoded when it is first asked for. */
 export class Batch {
   readonly length: number;
   /** @internal */
-  readonly originOf: (name: string) => Origin | undefined;
+  readonly heldColumn: (name: string) => HeldColumn | undefined;
   private readonly load: (name: string) => Column;
   private readonly loaded = new Map<string, Column>();
 
   /** @internal */
-  constructor(length: number, load: (name: string) => Column, originOf: Batch['originOf'] = NO_ORIGIN) {
+  constructor(length: number, load: (name: string) => Column, heldColumn: Batch['heldColumn'] = NOT_HELD) {
     this.length = length;
-    this.originOf = originOf;
+    this.heldColumn = heldColumn;
     this.load = load;
   }
 

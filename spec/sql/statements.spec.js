@@ -448,3 +448,31 @@ test('a group has its values in their order, however many tasks pass its table o
     }
   }
 });
+
+test("pairs that are grouped or compared by the columns of a held side give DuckDB's rows", async () => {
+  // Some owners share a name or have none, and some visits have no owner.
+  const MADE = {
+    owners: `SELECT i::int AS id, nullif('n' || (i * 7 % 23), 'n3') AS name, nullif(i % 5, 4) AS rank FROM range(60) t(i)`,
+    visits: 'SELECT i AS id, i * i % 71 AS host, i * 13 % 67 AS guest FROM range(20000) t(i)',
+  };
+  const both = (how) => `visits v ${how} JOIN owners a ON a.id = v.host JOIN owners b ON b.id = v.guest`;
+  const QUERIES = [
+    'SELECT name, rank, count(*), sum(v.id) FROM visits v LEFT JOIN owners a ON a.id = v.host GROUP BY 1, 2',
+    'SELECT name, rank, count(v.id), min(v.id) FROM owners a LEFT JOIN visits v ON a.id = v.host GROUP BY 1, 2',
+    'SELECT name, guest, count(*) FROM visits v JOIN owners a ON a.id = v.host GROUP BY 1, 2',
+    `SELECT a.rank AS first, b.rank AS second, count(*) FROM ${both('')} GROUP BY 1, 2`,
+    `SELECT a.rank, b.name, count(*) FROM ${both('LEFT')} AND a.rank < b.rank GROUP BY 1, 2`,
+    `SELECT x, y, count(*) FROM (SELECT a.id AS x, rank AS y FROM visits v JOIN owners a ON a.id = v.host
+      UNION ALL SELECT rank, a.id FROM visits v JOIN owners a ON a.id = v.guest) t GROUP BY 1, 2`,
+  ];
+  for (const format of ['csv', 'parquet']) {
+    const tables = { owners: at(`owners.${format}`), visits: at(`visits.${format}`) };
+    for (const name in MADE)
+      await duckdb(`CREATE OR REPLACE TABLE ${name} AS ${MADE[name]}; COPY ${name} TO '${tables[name]}'`);
+    for (const text of QUERIES.map((it) => `${it} ORDER BY 1, 2`)) {
+      const expected = (await duckdb(text)).map((row) => Object.values(row).join());
+      for (const options of [{ threads: 1 }, { threads: 1, partBytes: 4000 }, { threads: 2, splitSize: 65_536 }])
+        assert.deepEqual((await run(text, { tables, ...options })).slice(1), expected, `${format}: ${text}`);
+    }
+  }
+});

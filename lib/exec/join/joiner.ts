@@ -66,6 +66,9 @@ function count({ items, length }: IntList, weights: Float64Array): void {
   for (let i = 0; i < length; i++) weights[items[i]]++;
 }
 
+/** Work that is done once for each held row takes a list of them all, and a longer one would cost more than it saves. */
+const FEW_HELD = 2 ** 18;
+
 const OWNER: Field = { name: internal('owner'), type: 'integer' };
 const GAP: Field = { name: internal('gap'), type: 'double' };
 
@@ -225,6 +228,7 @@ export class Joiner {
       held ??= this.side.held.take(heldRows);
       return held.column(name);
     };
+    if (this.side.held.length > FEW_HELD) return new Batch(streamed.length, load);
     return new Batch(streamed.length, load, (name) =>
       name === distance || this.streamedNames.has(name) ? undefined : { held: this.side.held, name, rows: heldRows },
     );

@@ -56,11 +56,11 @@ const listsOf = once((_: Batch) => new Map<string, Float64Array | undefined>());
 function listOf(reference: ColumnRef, rows: Batch, warn: Scope['warn']): Float64Array | undefined {
   const lists = listsOf(rows);
   if (lists.has(reference.name)) return lists.get(reference.name);
-  const origin = rows.originOf(reference.name);
+  const source = rows.heldColumn(reference.name);
   // A cast could fail on a held row that is in no pair, so only what is typed already is listed there.
-  if (origin && sameKind(origin.held.take(NO_ROWS).column(origin.name).kind, reference.kind)) {
-    const all = listOf({ ...reference, name: origin.name }, origin.held, warn);
-    lists.set(reference.name, all && takeNumbers(all, origin.rows));
+  if (source && sameKind(source.held.take(NO_ROWS).column(source.name).kind, reference.kind)) {
+    const all = listOf({ ...reference, name: source.name }, source.held, warn);
+    lists.set(reference.name, all && takeNumbers(all, source.rows));
   } else {
     const column = evaluate(reference, rows, warn);
     const numbers = numbersIn(column);
