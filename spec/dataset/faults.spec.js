@@ -44,7 +44,8 @@ test('a worker thread that dies fails the write, and changes nothing', async () 
   await createIndex(at('a.csv'), at('d'), { blockRows: 20 });
   const before = await stateOf(at('d'));
   for (const write of Object.values(WRITES)) {
-    process.once('worker', (worker) => worker.once('message', () => worker.terminate()));
+    // A message that makes no sense throws in the thread, where nothing catches it.
+    process.once('worker', (worker) => worker.once('message', () => worker.postMessage(null)));
     await assert.rejects(write(at, { threads: 2, splitSize: 500 }), /A worker thread died/);
     assert.equal(await stateOf(at('d')), before);
     assert.deepEqual((await validate(at('d'))).findings, []);

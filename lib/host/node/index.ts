@@ -5,24 +5,15 @@ import { createRequire, register } from 'node:module';
 import path from 'node:path';
 import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { MessagePort } from 'node:worker_threads';
 import zlib from 'node:zlib';
-import { messageOf } from '../../base/errors.js';
-import { instantiated, tuning } from '../../base/instantiated.js';
-import type { Codecs, Files, Host, Memory, Modules, Network, Runtime, Threads } from '../host.js';
-import { availableCores } from './cores.js';
+import { instantiated } from '../../base/instantiated.js';
+import { lazy } from '../../base/lazy.js';
+import type { Codecs, Files, Host, Memory, Modules, Network, Runtime } from '../host.js';
 import { holdTemporary, localStorage, realPath } from './local.js';
+import { threads } from './threads.js';
 
 const require = createRequire(import.meta.url);
 const builtin = process.getBuiltinModule;
-
-function lazy<T>(make: () => T): () => T {
-  let made: T | undefined;
-  return () => {
-    made ??= make();
-    return made;
-  };
-}
 
 const memory: Memory = {
   allocate: (size) => Buffer.allocUnsafeSlow(size),
@@ -132,41 +123,6 @@ const network: Network = {
     return proxy.fetch(url, { ...request, dispatcher: proxy.dispatcher }) as unknown as Promise<Response>;
   },
   statusText: (status) => builtin('node:http').STATUS_CODES[status],
-};
-
-/** V8 lets a thread's room for new objects grow to twice this, so a long run would take more memory, and no less time. */
-const YOUNG_MB = 24;
-
-/** Node 20 has no call that frees memory, but a closed port takes what is moved to it, and drops it. */
-const nowhere = lazy(() => {
-  const { port1 } = new (builtin('node:worker_threads').MessageChannel)();
-  port1.close();
-  return port1;
-});
-
-const threads: Threads = {
-  cores: availableCores,
-  startThread(url, receive, ended) {
-    tuning.beforeThread();
-    // Started from text, because a worker that is given a file rejects a parent's `--input-type`.
-    const worker = new (builtin('node:worker_threads').Worker)(`import(${JSON.stringify(url)})`, {
-      eval: true,
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MB },
-    });
-    worker.on('message', receive);
-    worker.on('error', (error) => ended(messageOf(error)));
-    worker.on('exit', (status) => ended(`it exited with status ${status}`));
-    return {
-      send: (message) => worker.postMessage(message),
-      hold: (held) => worker[held ? 'ref' : 'unref'](),
-      stop: () => worker.terminate(),
-    };
-  },
-  joinParent(receive) {
-    const port = (builtin('node:worker_threads').parentPort as MessagePort).on('message', receive);
-    return (message, moved) => port.postMessage(message, moved && [moved.buffer as ArrayBuffer]);
-  },
-  free: ({ buffer }) => nowhere().postMessage(null, [buffer as ArrayBuffer]),
 };
 
 let lent = false;
