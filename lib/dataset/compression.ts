@@ -1,6 +1,7 @@
 // The codecs that pages are compressed with.
 import { host } from '#host';
 import { asBuffer, type Bytes } from '../base/bytes.js';
+import { lazy } from '../base/lazy.js';
 import { LIMITS } from '../base/limits.js';
 import type { Address, Workspace } from '../kernels/workspace.js';
 
@@ -67,12 +68,10 @@ function frameSize(frame: Bytes): number {
   return width > 0 ? frame.readUIntLE(at, width) + (width === 2 ? 256 : 0) : Number.NaN;
 }
 
-let loading: Promise<Codec> | undefined;
+const zstdCodec = lazy(loadZstd);
 
 export async function codecOf(form: PageForm): Promise<Codec> {
-  if (form !== 'zstd') return SNAPPY;
-  loading ??= loadZstd();
-  return loading;
+  return form === 'zstd' ? zstdCodec() : SNAPPY;
 }
 
 async function loadZstd(): Promise<Codec> {

@@ -3,6 +3,7 @@ import initGeos from 'geos-wasm';
 import { ByteWriter, viewOf } from '../base/bytes.js';
 import { BadValue } from '../base/errors.js';
 import { instantiated } from '../base/instantiated.js';
+import { lazy } from '../base/lazy.js';
 import type { Operand } from './operand.js';
 import type { RTree } from './rtree.js';
 import type { Shape } from './shape.js';
@@ -228,9 +229,4 @@ export class Geos {
   }
 }
 
-let loading: Promise<Geos> | undefined;
-
-export async function loadGeos(): Promise<Geos> {
-  loading ??= instantiated(initGeos).then((library) => new Geos(library));
-  return loading;
-}
+export const loadGeos = lazy(async () => new Geos(await instantiated(initGeos)));

@@ -2,6 +2,7 @@
 // for the first call. Its objects are pointers into its heap, 0 for none. Those that are handed out are never freed,
 // so callers keep them: a process meets only a few systems.
 import { host } from '#host';
+import { lazy } from '../base/lazy.js';
 
 type Emscripten = Record<`_${string}`, (...args: number[]) => number> & {
   HEAPF64: Float64Array;
@@ -239,9 +240,4 @@ class Proj {
   }
 }
 
-let started: Proj | undefined;
-
-export function proj(): Proj {
-  started ??= new Proj();
-  return started;
-}
+export const proj = lazy(() => new Proj());

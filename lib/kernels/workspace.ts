@@ -8,6 +8,7 @@
 import { host } from '#host';
 import { type Bytes, copyBytes, viewOf } from '../base/bytes.js';
 import { GeoshardError, messageOf } from '../base/errors.js';
+import { lazy } from '../base/lazy.js';
 import { formatBytes, KB, LIMITS, MB } from '../base/limits.js';
 import { newBytes, newDoubles, newInts, spares } from '../base/memory.js';
 import { BASE64, type Kernels } from './compiled.js';
@@ -47,17 +48,17 @@ export class Refusal extends RangeError {
 }
 
 /** V8 keeps one compiled copy of the same bytes for all threads, and makes its hot functions faster for all at once. */
-let compiled: object | undefined;
+const compiled = lazy(() => new WebAssembly.Module(host.encode(BASE64, 'base64')));
 
 const PAGE_BYTES = 64 * KB;
 /** What the kernels' own tables take, and the work on a batch. */
 const LEAST_BYTES = 24 * MB;
 
 function instantiate(bytes: number, imports: object): [Kernels, { buffer: ArrayBuffer }] {
-  compiled ??= new WebAssembly.Module(host.encode(BASE64, 'base64'));
+  const module = compiled();
   try {
     const memory = new WebAssembly.Memory({ initial: Math.ceil((LEAST_BYTES + bytes) / PAGE_BYTES) });
-    return [new WebAssembly.Instance(compiled, { ...imports, env: { memory } }).exports, memory];
+    return [new WebAssembly.Instance(module, { ...imports, env: { memory } }).exports, memory];
   } catch (error) {
     const remedy = 'Under a limit on address space, such as ulimit -v, set NODE_OPTIONS=--disable-wasm-trap-handler.';
     throw new GeoshardError('io', `There is no memory for WebAssembly (${messageOf(error)}). ${remedy}`);

@@ -4,6 +4,7 @@ import { host } from '#host';
 import { utf8 } from '../base/bytes.js';
 import { GeoshardError } from '../base/errors.js';
 import { instantiated } from '../base/instantiated.js';
+import { lazy } from '../base/lazy.js';
 import { formatBytes, LIMITS } from '../base/limits.js';
 import { PlacedError } from './errors.js';
 
@@ -64,7 +65,7 @@ async function loadParser(): Promise<typeof import('libpg-query')> {
   return parser;
 }
 
-let loading: ReturnType<typeof loadParser> | undefined;
+const loadedParser = lazy(() => instantiated(loadParser, true));
 
 export async function parse(text: Text): Promise<Node> {
   const { written, lead } = text;
@@ -74,8 +75,7 @@ export async function parse(text: Text): Promise<Node> {
       `The query is longer than ${formatBytes(LIMITS.queryBytes)}, which is the limit.`,
     );
   if (written.includes('\0')) throw new PlacedError('The query has a NUL character.', written, written.split('\0')[0]);
-  loading ??= instantiated(loadParser, true);
-  const { hasSqlDetails, parseSync } = await loading;
+  const { hasSqlDetails, parseSync } = await loadedParser();
   let statements: ReturnType<typeof parseSync>['stmts'];
   try {
     statements = parseSync(`${lead + written}\n;`).stmts;

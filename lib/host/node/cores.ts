@@ -2,6 +2,7 @@
 // their time that a container gives it. On Linux that quota belongs to the process's control group, or to one above it.
 import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { lazy } from '../../base/lazy.js';
 
 /** The quota in cores, or Infinity if there is none. `root` is where /proc and /sys are found. */
 export function cpuQuota(root = '/'): number {
@@ -33,10 +34,7 @@ export function cpuQuota(root = '/'): number {
   return least;
 }
 
-let cores: number | undefined;
-
 /** The cores that this process can keep busy. A part of one counts, so that the whole quota is used. */
-export function availableCores(): number {
-  cores ??= Math.min(process.getBuiltinModule('node:os').availableParallelism(), Math.ceil(cpuQuota()));
-  return cores;
-}
+export const availableCores = lazy(() =>
+  Math.min(process.getBuiltinModule('node:os').availableParallelism(), Math.ceil(cpuQuota())),
+);

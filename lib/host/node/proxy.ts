@@ -2,6 +2,7 @@
 import { BlockList, isIP } from 'node:net';
 import type { Dispatcher } from 'undici';
 import { GeoshardError } from '../../base/errors.js';
+import { lazy } from '../../base/lazy.js';
 
 const setting = (name: string): string => process.env[name] || process.env[name.toUpperCase()] || '';
 
@@ -61,11 +62,10 @@ async function load(): Promise<Proxied> {
   return { fetch, dispatcher: new Agent({ factory, headersTimeout: 0, bodyTimeout: 0 }) };
 }
 
-let loaded: Promise<Proxied> | undefined;
+const loaded = lazy(load);
 
 /** Undefined, and nothing is loaded, unless the environment names a proxy. */
 export function proxied(): Promise<Proxied> | undefined {
   if (!setting('http_proxy') && !setting('https_proxy')) return undefined;
-  loaded ??= load();
-  return loaded;
+  return loaded();
 }
